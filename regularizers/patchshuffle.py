@@ -1,0 +1,188 @@
+"""PatchShuffle (Kang et al., https://arxiv.org/abs/1707.07103), as a function and as a module."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, Literal, get_args
+
+import torch
+from torch import Tensor, nn
+
+from goodnoise.regularizers.moves import Moves, draw_moves, move_
+
+PatchSize = int | Sequence[int] | str
+Permute = Literal["elements", "rows_and_columns"]
+
+
+def patch_shuffle(
+    x: Tensor,
+    patch_size: PatchSize = 2,
+    epsilon: float = 0.05,
+    training: bool = True,
+    *,
+    per_channel: bool = True,
+    permute: Permute = "elements",
+    generator: torch.Generator | None = None,
+) -> Tensor:
+    """With probability `epsilon`, shuffle the elements within every patch of a map (Algorithm 1).
+
+    Args:
+        x: a batch, N x C x H x W, or one image, C x H x W, of any dtype. It is left unchanged.
+        patch_size: `n`, `(height, width)` or `"HxW"`. The grid starts at the top left, and the smaller
+            patches at the other two edges shuffle within themselves.
+        epsilon: the probability that a map is shuffled.
+        training: if false, return `x`.
+        per_channel: give each channel its own switch and orders, as the paper does for feature maps.
+            If false, an image has one switch and a pixel's colours move together.
+        permute: `"elements"` draws from all orders of a patch, as the paper's text says;
+            `"rows_and_columns"` draws only those that Eq. 3 reaches.
+        generator: draws the one seed that decides the shuffle; the global generator by default.
+    """
+    patch = _checked(patch_size, epsilon, per_channel, permute)
+    if not training or epsilon == 0:
+        return x
+    return _shuffle(x, _draw_seed(generator), patch, epsilon, per_channel, permute)
+
+
+class PatchShuffle(nn.Module):
+    """`patch_shuffle` in training mode, the identity in evaluation. It has no parameters or buffers.
+
+    Attributes:
+        seed: None, to draw from the global generator at each call, or an int64 scalar on the CPU that
+            decides the shuffle. Whoever sets it must refill it before each step.
+    """
+
+    def __init__(
+        self,
+        patch_size: PatchSize = 2,
+        epsilon: float = 0.05,
+        *,
+        per_channel: bool = True,
+        permute: Permute = "elements",
+    ) -> None:
+        super().__init__()
+        self.patch_size = _checked(patch_size, epsilon, per_channel, permute)
+        self.epsilon = float(epsilon)
+        self.per_channel = per_channel
+        self.permute = permute
+        self.seed: Tensor | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.epsilon == 0:
+            return x
+        seed = _draw_seed(None) if self.seed is None else self.seed
+        return _shuffle(x, seed, self.patch_size, self.epsilon, self.per_channel, self.permute)
+
+    def extra_repr(self) -> str:
+        return (
+            f"patch_size={self.patch_size}, epsilon={self.epsilon}, "
+            f"per_channel={self.per_channel}, permute={self.permute!r}"
+        )
+
+
+def _checked(patch_size: PatchSize, epsilon: float, per_channel: bool, permute: str) -> tuple[int, int]:
+    """Refuse bad arguments, and return the patch as (height, width)."""
+    sides: Sequence[Any]
+    if isinstance(patch_size, str):
+        sides = [int(side) if side.isdecimal() else side for side in patch_size.split("x")]
+    else:
+        sides = patch_size if isinstance(patch_size, Sequence) else (patch_size, patch_size)
+    if len(sides) != 2 or not all(_is(side, Integral) and side >= 1 for side in sides):
+        raise ValueError(
+            f"patch_size must be a positive integer, (height, width) or 'HxW', got {patch_size!r}"
+        )
+    if not (_is(epsilon, Real) and 0 <= epsilon <= 1):
+        raise ValueError(f"epsilon must be a probability from 0 to 1, got {epsilon!r}")
+    if not isinstance(per_channel, bool):
+        raise ValueError(f"per_channel must be True or False, got {per_channel!r}")
+    if permute not in _PERMUTE:
+        raise ValueError(f"permute must be one of {_PERMUTE}, got {permute!r}")
+    return int(sides[0]), int(sides[1])
+
+
+_PERMUTE = get_args(Permute)
+
+
+def _is(value: object, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def _draw_seed(generator: torch.Generator | None) -> Tensor:
+    # All randomness enters through this one ordinary draw, which the compiler, activation
+    # checkpointing and loader workers each know how to handle.
+    if generator is None:
+        return torch.randint(2**62, (), device="cpu")
+    return torch.randint(2**62, (), generator=generator, device=generator.device)
+
+
+def _shuffle(
+    x: Tensor, seed: Tensor, patch: tuple[int, int], epsilon: float, per_channel: bool, permute: str
+) -> Tensor:
+    if not isinstance(x, Tensor):
+        raise TypeError(
+            f"PatchShuffle takes a tensor, got {type(x).__name__}; convert images to tensors first"
+        )
+    if x.dim() == 3:
+        return _shuffle(x.unsqueeze(0), seed, patch, epsilon, per_channel, permute).squeeze(0)
+    if x.dim() != 4:
+        raise ValueError(f"PatchShuffle takes N x C x H x W or C x H x W, got shape {tuple(x.shape)}")
+    if x.numel() == 0:
+        return x
+    rows_and_columns = permute == "rows_and_columns"
+    shuffled: Tensor
+    if torch.compiler.is_compiling():
+        shuffled = _compiled_shuffle(x, seed, *patch, epsilon, per_channel, rows_and_columns, False)
+        return shuffled
+    if not (x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)):
+        x = x.clone()  # dense, with the order of its dimensions kept
+    moves = draw_moves(x, int(seed), patch, epsilon, per_channel, rows_and_columns)
+    shuffled = _Move.apply(x, moves, x.stride())
+    return shuffled
+
+
+class _Move(torch.autograd.Function):
+    """Eager mode keeps the mapping Z for the backward pass, as Algorithm 1 does."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, moves: Moves | None, strides: tuple[int, ...]) -> Tensor:
+        ctx.moves, ctx.strides = moves, strides
+        moved = x.new_empty_strided(x.shape, strides).copy_(x)
+        if moves:
+            move_(moved, *moves)
+        return moved
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        if not ctx.moves:
+            return gradient, None, None
+        return _Move.apply(gradient, Moves(ctx.moves.target, ctx.moves.source), ctx.strides), None, None
+
+
+# A graph cannot hold a mapping whose length is random, so compiled code draws it again from the seed.
+@torch.library.custom_op("goodnoise::patch_shuffle", mutates_args=())
+def _compiled_shuffle(
+    x: Tensor,
+    seed: Tensor,
+    height: int,
+    width: int,
+    epsilon: float,
+    per_channel: bool,
+    rows_and_columns: bool,
+    inverse: bool,
+) -> Tensor:
+    moved = x.clone()
+    if moves := draw_moves(moved, int(seed), (height, width), epsilon, per_channel, rows_and_columns):
+        move_(moved, *(reversed(moves) if inverse else moves))
+    return moved
+
+
+def _keep_seed(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    _, seed, *ctx.settings, ctx.inverse = inputs
+    ctx.save_for_backward(seed)
+
+
+def _unshuffle(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    return _compiled_shuffle(gradient, *ctx.saved_tensors, *ctx.settings, not ctx.inverse), *[None] * 7
+
+
+_compiled_shuffle.register_fake(lambda x, *_: torch.empty_like(x))
+_compiled_shuffle.register_autograd(_unshuffle, setup_context=_keep_seed)
