@@ -1,0 +1,49 @@
+"""Caffe's LeNet (PatchShuffle's Table 5) and LeNet-5 (Positive-incentive Noise's Figure 3)."""
+
+from torch import Tensor, nn
+
+from goodnoise.models import caffe
+from goodnoise.models.conv_pool import ConvPool
+
+
+class LeNet(nn.Module):
+    """The network of Caffe's MNIST example, whose convolutions have no activation."""
+
+    def __init__(self, in_channels: int = 1, image_size: int = 28, num_classes: int = 10) -> None:
+        super().__init__()
+        self.stage1 = ConvPool(in_channels, 20, 5)
+        self.stage2 = ConvPool(20, 50, 5)
+        self.hidden = nn.Linear(50 * _last_side(image_size) ** 2, 500)
+        self.classifier = nn.Linear(500, num_classes)
+        for layer in (self.stage1, self.stage2, self.hidden, self.classifier):
+            caffe.xavier_(layer)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.stage2(self.stage1(x))
+        x = self.classifier(self.hidden(x.flatten(1)).relu())
+        return x
+
+
+class LeNet5(nn.Module):
+    """LeNet-5 as PyTorch users write it: ReLU, max pooling and PyTorch's initialisation."""
+
+    def __init__(self, in_channels: int = 3, image_size: int = 96, num_classes: int = 10) -> None:
+        super().__init__()
+        self.stage1 = ConvPool(in_channels, 6, 5)
+        self.stage2 = ConvPool(6, 16, 5)
+        self.hidden1 = nn.Linear(16 * _last_side(image_size) ** 2, 120)
+        self.hidden2 = nn.Linear(120, 84)
+        self.classifier = nn.Linear(84, num_classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # ReLU commutes with max pooling, and after it has a quarter of the work.
+        x = self.stage2(self.stage1(x).relu()).relu()
+        x = self.classifier(self.hidden2(self.hidden1(x.flatten(1)).relu()).relu())
+        return x
+
+
+def _last_side(image_size: int) -> int:
+    """The side of the maps after two rounds of 5x5 convolution and 2x2 pooling."""
+    if image_size < 16:
+        raise ValueError(f"a LeNet needs images of at least 16x16, got {image_size}x{image_size}")
+    return ((image_size - 4) // 2 - 4) // 2

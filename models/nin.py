@@ -1,0 +1,34 @@
+"""Network in Network (Lin et al., https://arxiv.org/abs/1312.4400), as in its Caffe release."""
+
+from torch import Tensor, nn
+
+from goodnoise.models import caffe
+
+
+class NetworkInNetwork(nn.Module):
+    """Three blocks of a convolution and two 1x1 convolutions. Even the last one has a ReLU."""
+
+    def __init__(self, in_channels: int = 3, num_classes: int = 10) -> None:
+        super().__init__()
+        self.block1 = _block(5, in_channels, 192, 160, 96)
+        self.pool1 = nn.Sequential(caffe.max_pool(), nn.Dropout(0.5))
+        self.block2 = _block(5, 96, 192, 192, 192)
+        self.pool2 = nn.Sequential(caffe.average_pool(), nn.Dropout(0.5))
+        self.block3 = _block(3, 192, 192, 192)
+        self.classifier = nn.Conv2d(192, num_classes, 1)
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d):
+                caffe.gaussian_(layer, 0.05)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.pool1(self.block1(x))
+        x = self.pool2(self.block2(x))
+        x = self.classifier(self.block3(x))
+        return x.relu().mean((2, 3))
+
+
+def _block(kernel: int, *widths: int) -> nn.Sequential:
+    block = nn.Sequential()
+    for i, size in enumerate([kernel] + [1] * (len(widths) - 2)):
+        block.extend([nn.Conv2d(widths[i], widths[i + 1], size, padding=size // 2), nn.ReLU(inplace=True)])
+    return block
