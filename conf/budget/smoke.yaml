@@ -1,0 +1,7 @@
+# @package _global_
+budget: smoke
+dataset:
+  generated: true
+recipe:
+  steps: 3
+  batch_size: 4

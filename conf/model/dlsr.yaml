@@ -1,0 +1,3 @@
+name: dlsr
+_target_: goodnoise.models.linear.DLSR
+alpha: 1.0

@@ -1,0 +1,3 @@
+name: kmeans
+_target_: goodnoise.models.linear.MatchedKMeans
+n_init: 10

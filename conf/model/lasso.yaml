@@ -1,0 +1,3 @@
+name: lasso
+_target_: goodnoise.models.linear.LassoClassifier
+alpha: 0.01

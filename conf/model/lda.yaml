@@ -1,0 +1,2 @@
+name: lda
+_target_: sklearn.discriminant_analysis.LinearDiscriminantAnalysis

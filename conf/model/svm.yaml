@@ -1,0 +1,4 @@
+name: svm
+_target_: sklearn.svm.SVC
+kernel: linear
+C: 1.0

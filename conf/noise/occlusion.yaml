@@ -1,0 +1,4 @@
+name: occlusion
+_target_: goodnoise.regularizers.image_noise.occlusion
+ratio: 1.0
+level: 0.1

@@ -1,0 +1,4 @@
+name: salt_pepper
+_target_: goodnoise.regularizers.image_noise.salt_pepper
+ratio: 1.0
+level: 0.3

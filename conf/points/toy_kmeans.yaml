@@ -1,0 +1,4 @@
+name: toy_kmeans
+noise: {count: 20, label: 0, mean: [1.3, 1.0], variance: [0.001, 0.001]}
+rectifying: {count: 30, label: 1, mean: [0.3, 1.0], variance: [0.001, 0.001]}
+excessive: 40

@@ -1,0 +1,2 @@
+defaults:
+  - toy_svm

@@ -1,0 +1,7 @@
+name: dropblock
+epsilon: 0.1
+layers: input
+layer:
+  _target_: torchvision.ops.DropBlock2d
+  p: ${..epsilon}
+  block_size: 3

@@ -1,0 +1,11 @@
+name: patchshuffle
+epsilon: 0.05
+patch: 2x2
+layers: input
+layer:
+  _target_: goodnoise.regularizers.PatchShuffle
+  patch_size: ${..patch}
+  epsilon: ${..epsilon}
+  permute: elements
+on_input:
+  per_channel: false  # a pixel's colours move together

@@ -1,0 +1,2 @@
+name: describe
+_target_: goodnoise.experiments.config.tabular.DescribeExperiment

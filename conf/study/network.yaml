@@ -1,0 +1,2 @@
+name: network
+_target_: goodnoise.experiments.config.network.NetworkExperiment

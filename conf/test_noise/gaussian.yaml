@@ -1,0 +1,2 @@
+defaults:
+  - /noise/gaussian@_here_

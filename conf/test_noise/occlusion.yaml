@@ -1,0 +1,2 @@
+defaults:
+  - /noise/occlusion@_here_

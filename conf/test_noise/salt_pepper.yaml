@@ -1,0 +1,2 @@
+defaults:
+  - /noise/salt_pepper@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /noise/uniform@_here_

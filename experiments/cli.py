@@ -1,0 +1,77 @@
+"""The `goodnoise` command: its arguments, and how it ends."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from goodnoise.experiments.errors import UserError
+
+_HELP = """\
+Regenerate the tables and figures of PatchShuffle Regularization and Positive-incentive Noise.
+
+commands:
+  train [-m] [key=value ...]       one run; with -m, a sweep over key=a,b,c and its summary
+  reproduce NAME [key=value ...]   one table or figure, or `all`
+  report                           redraw everything from what has finished; trains nothing
+  runs [key=value ...]             list the stored runs, by their settings and state=...
+  data [NAME ...]                  download and verify data sets; all of them by default
+"""
+
+_EXAMPLES = """\
+examples:
+  goodnoise train dataset=mnist5k recipe.steps=500 regularizer=patchshuffle
+  goodnoise train -m regularizer=none,patchshuffle regularizer.epsilon=0.05,0.1 seed=0,1,2
+  goodnoise reproduce table5 budget=quick
+  goodnoise reproduce table1 dry_run=true
+
+names and groups:
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_intermixed_args(argv)
+    from goodnoise.experiments import commands  # only now, so that --help is quick
+    from goodnoise.experiments.runs.signals import handling
+
+    try:
+        with handling([signal.SIGTERM], signal.default_int_handler):
+            return commands.run(arguments)
+    except KeyboardInterrupt:
+        print("\nStopped. Finished runs are kept, and the same command goes on from here.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `goodnoise runs | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    conf = Path(__file__).parents[1] / "conf"
+    groups = ("table", "budget", "dataset", "model", "recipe", "regularizer", "noise", "test_noise")
+    choices = (f"  {g}: {' '.join(sorted(f.stem for f in (conf / g).glob('*.yaml')))}" for g in groups)
+    parser = argparse.ArgumentParser(
+        "goodnoise",
+        usage="goodnoise COMMAND [NAME] [key=value ...]",
+        description=_HELP,
+        epilog=_EXAMPLES + "\n".join(choices),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = ["train", "reproduce", "report", "runs", "data"]
+    parser.add_argument("command", choices=commands, metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.add_argument("words", nargs="*", default=[], help=argparse.SUPPRESS)
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep")
+    parser.add_argument(
+        "-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own YAML files"
+    )
+    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config, and stop")
+    parser.add_argument("--resolve", action="store_true", help="with --cfg: fill in interpolations")
+    parser.add_argument("-p", "--package", metavar="KEY", help="with --cfg: only this part")
+    parser.add_argument(
+        "-i", "--info", nargs="?", const="all", metavar="WHAT", help="Hydra's own diagnostics"
+    )
+    return parser

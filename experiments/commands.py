@@ -1,0 +1,213 @@
+"""What each command does."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+import hydra
+
+from goodnoise.experiments.config import overrides
+from goodnoise.experiments.config.composer import Composer, composing
+from goodnoise.experiments.config.table import load_table, table_files
+from goodnoise.experiments.console import counted, duration, say
+from goodnoise.experiments.errors import MissingDataError, UserError
+from goodnoise.experiments.publishing import publish, redraw
+from goodnoise.experiments.report.lines import all_lines, indexed
+from goodnoise.experiments.report.page import write_page
+from goodnoise.experiments.report.result import collect
+from goodnoise.experiments.report.tables import Printed
+from goodnoise.experiments.report.terminal import show_result, show_table
+from goodnoise.experiments.runs.execute import Execution
+from goodnoise.experiments.runs.job import runner_of
+from goodnoise.experiments.runs.launch import Ending
+from goodnoise.experiments.runs.listing import distinguishing, list_runs
+from goodnoise.experiments.runs.plan import Plan, plan_sweep, plan_table
+from goodnoise.experiments.runs.request import Request, read_request
+from goodnoise.experiments.runs.store import RunFolder, stored_runs
+
+_MOST_LISTED = 60
+
+
+def run(arguments: Namespace) -> int:
+    names = [word for word in arguments.words if "=" not in word and not word.startswith("~")]
+    settings = [word for word in arguments.words if word not in names]
+    if names and arguments.command not in ("reproduce", "data"):
+        raise UserError(f"cannot read {names[0]!r}: settings are written key=value, with no spaces")
+    with composing(arguments.config_dir) as composer:
+        request = read_request(settings, composer)
+        if not (arguments.cfg or arguments.info):
+            match arguments.command:
+                case "train":
+                    return train(request, composer, arguments.multirun)
+                case "reproduce":
+                    return reproduce(names, request, composer)
+                case "runs":
+                    return runs(request, settings, composer)
+                case _ if request.science:
+                    raise UserError(f"{arguments.command} has no use for {next(iter(request.science))}")
+                case "report":
+                    return report(request, composer)
+                case _:
+                    return data(names, request, composer)
+        if arguments.command == "reproduce" and names:
+            table = load_table(names[0], request.options.budget, composer.config_dir)
+            first = {key: values[0] for grid in table.grids[-1:] for key, values in grid.axes.items()}
+            own = {**table.settings, **(table.grids[-1].settings if table.grids else {}), **first}
+            absent = composer.experiment({**own, "budget": request.options.budget}).absent
+            own = {key: value for key, value in own.items() if key not in (*absent, *request.science)}
+            settings = overrides.for_hydra(own) + settings
+    return _ask_hydra(arguments, settings)
+
+
+def train(request: Request, composer: Composer, multirun: bool) -> int:
+    swept = [key for key, values in request.science.items() if len(values) > 1] + ["seed"] * bool(
+        request.listed_seeds
+    )
+    if swept and not multirun:
+        raise UserError(f"{swept[0]} has several values. To sweep them, add -m.")
+    plan = plan_sweep(request, composer)
+    if multirun or len(plan.seeds) > 1:
+        return _exit_code(_carry_out(plan, request, composer))
+
+    execution = Execution(plan, request, composer, recorded=())
+    execution.announce("train")
+    if request.options.dry_run:
+        return 0
+    execution.fetch_data()
+    if code := _exit_code(execution.launch()):
+        return code
+    folder = RunFolder(request.options.runs_dir / execution.runs[0].key)
+    record = folder.record()
+    assert record
+    if record.state == "diverged":
+        raise UserError(f"the run diverged: its loss is not finite. Try a lower recipe.lr. See {folder.path}")
+    cell = plan.sheet.cells[0]
+    say(
+        f"{cell.unit}{cell.reading.removeprefix(plan.planned[0].experiment.measure)}: {record.results[cell.reading]:.4g}"
+    )
+    others = (f"{name} {value:.4g}" for name, value in record.results.items() if name != cell.reading)
+    say(f"Also: {', '.join(others)}.")
+    say(f"It took {duration(record.seconds)}. Written: {folder.path}")
+    return 0
+
+
+def reproduce(names: Sequence[str], request: Request, composer: Composer) -> int:
+    known = list(table_files(composer.config_dir))
+    if not names:
+        raise UserError(f"name what to reproduce: all, {', '.join(known)}")
+    names = known if "all" in names else names
+    ending, folders = Ending(), set()
+    try:
+        for name in names:
+            try:
+                plan = plan_table(name, request, composer)
+                folders.add(plan.folder)
+                own = _carry_out(plan, request, composer)
+            except UserError as error:
+                if len(names) == 1:
+                    raise
+                own = Ending([f"{name}: {error}"])
+            ending = Ending(ending.failures + own.failures, own.stopped)
+            if ending.stopped:
+                break
+    finally:
+        for folder in folders:
+            if not request.options.dry_run and any(folder.glob("*.plan.json")):
+                write_page(folder)
+    return _exit_code(ending)
+
+
+def report(request: Request, composer: Composer) -> int:
+    results_dir = request.options.results_dir
+    folders, failures = redraw(request, composer)
+    for folder in folders:
+        say(f"Redrawn: {folder}")
+    if not (folders or failures):
+        published = results_dir / "published"
+        say(
+            f"There are no results in {results_dir} yet."
+            + f" To redraw the published ones, add results_dir={published}." * published.exists()
+        )
+    return _exit_code(Ending(failures))
+
+
+def runs(request: Request, settings: Sequence[str], composer: Composer) -> int:
+    seeds = overrides.parse(settings, composer.loader).get("seed")
+    found = list_runs(request.options.runs_dir, request.science | ({"seed": seeds} if seeds else {}))
+    rows = [
+        [run.key, run.state, run.result, words]
+        for run, words in zip(found, distinguishing(found), strict=True)
+    ]
+    if rows:
+        show_table(
+            Printed("", ["Key", "State", "Result", "Settings"], sorted(rows, key=lambda row: row[3]), 4)
+        )
+    say(f"{counted(len(rows), 'run')} in {request.options.runs_dir}.")
+    return 0
+
+
+def data(names: Sequence[str], request: Request, composer: Composer) -> int:
+    failures = []
+    for name in names or composer.loader.get_group_options("dataset"):
+        try:
+            if name == "folder" and not names:
+                continue
+            experiment = composer.experiment({"dataset": name}).experiment
+            if names or experiment.dataset.files:
+                runner_of(experiment).prepare([experiment], request.options)
+                say(f"{name} is ready.")
+        except UserError as error:
+            if len(names) == 1:
+                raise
+            if isinstance(error, MissingDataError) and not names and experiment.dataset.optional:
+                say(str(error))
+            else:
+                failures.append(str(error))
+    say(f"Data folder: {request.options.data_dir}")
+    return _exit_code(Ending(failures))
+
+
+def _carry_out(plan: Plan, request: Request, composer: Composer) -> Ending:
+    options = request.options
+    lines = all_lines(options.results_dir)
+    execution = Execution(plan, request, composer, {(line["key"], line["reading"]) for line in lines})
+    if plan.chosen or options.dry_run:
+        execution.announce(plan.folder.name if plan.sheet.sweep else plan.sheet.name)
+    if options.dry_run:
+        for run in execution.to_do[:_MOST_LISTED]:
+            say(f"  to do: {run.label}")
+        say(f"Results would go to {plan.folder}.")
+        return Ending()
+    execution.fetch_data()
+    if execution.to_do:  # so that `report` can collect the runs if this command dies
+        collect(plan.sheet, plan.folder, indexed(lines), stored_runs(options.runs_dir))
+    ending = execution.launch()
+    result = publish(plan, options, indexed(lines), stored_runs(options.runs_dir))
+    if not ending.stopped:
+        show_result(result)
+    return ending
+
+
+def _exit_code(ending: Ending) -> int:
+    sys.stdout.flush()
+    for failure in ending.failures:
+        print(f"Error: {failure}", file=sys.stderr)
+    if ending.stopped:
+        raise KeyboardInterrupt
+    return int(bool(ending.failures))
+
+
+def _ask_hydra(arguments: Namespace, settings: Sequence[str]) -> int:
+    """`--cfg` and `--info` are Hydra's own. It reads them from `sys.argv`."""
+    config_dir = arguments.config_dir and Path(arguments.config_dir).expanduser()
+    flags = {
+        "--cfg": arguments.cfg,
+        "--package": arguments.package,
+        "--info": arguments.info,
+        "--config-dir": config_dir,
+    }
+    sys.argv[1:] = [f"{flag}={value}" for flag, value in flags.items() if value]
+    sys.argv += ["--resolve"] * arguments.resolve + [overrides.quoted(setting) for setting in settings]
+    hydra.main("pkg://goodnoise.conf", "config", version_base="1.3")(lambda _: None)()
+    return 0

@@ -1,0 +1,1 @@
+"""Settings: from YAML files and the command line to frozen, checked values."""

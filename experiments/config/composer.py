@@ -1,0 +1,179 @@
+"""Hydra composes the YAML files. This is the only module that sees a `DictConfig` of a run's settings."""
+
+import copy
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import hydra
+import yaml
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from goodnoise.experiments.config.experiment import GROUPS, Experiment
+from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.config.overrides import for_hydra
+from goodnoise.experiments.config.schema import checked, suggestion
+from goodnoise.experiments.errors import UserError, blamed_on
+
+PACKAGED = Path(str(resources.files("goodnoise.conf")))
+
+OmegaConf.register_new_resolver("tenth", lambda steps: max(1, steps // 10), replace=True)
+
+
+class Composed(NamedTuple):
+    experiment: Experiment
+    absent: list[str]  # settings that this choice of groups does not have, and that were left out
+
+
+class Composer:
+    """Composing takes Hydra a tenth of a second, so it is done once for each choice of groups."""
+
+    def __init__(self, config_dir: Path | None) -> None:
+        self.config_dir = config_dir
+        self.loader = GlobalHydra.instance().config_loader()
+        self._search = {"hydra.searchpath": [f"file://{config_dir}"]} if config_dir else {}
+        self._composed: dict[tuple[str, ...], DictConfig] = {}
+        self.whole({})  # also puts `config_dir` on the loader's search path, which `glob()` reads
+
+    def whole(self, settings: Mapping[str, Any]) -> DictConfig:
+        """The config with Hydra's own section, as a launcher needs it."""
+        with _explained():
+            return hydra.compose("config", for_hydra({**self._search, **settings}), return_hydra_config=True)
+
+    def options(self, settings: Mapping[str, Any]) -> Options:
+        config = self._groups({key: value for key, value in settings.items() if key == "budget"})
+        own = OmegaConf.masked_copy(config, list(Options.model_fields))
+        with _explained():
+            return checked(Options, _plain(OmegaConf.merge(own, dict(settings))))
+
+    def experiment(self, settings: Mapping[str, Any]) -> Composed:
+        groups = {key: value for key, value in settings.items() if _for_hydra(key)}
+        config = self._groups(groups)
+        values = {key: value for key, value in settings.items() if key not in groups}
+        absent = [key for key in values if not _has(config, key)]
+        with _explained():
+            config = copy.deepcopy(config)
+            for key, value in values.items():
+                if key not in absent:
+                    OmegaConf.update(config, key.lstrip("+"), value, force_add=True)
+            unused = [group for group in GROUPS if group in config and config[group].name == "none"]
+            used = [str(key) for key in config if key not in (*Options.model_fields, *unused)]
+            plain = _plain(OmegaConf.masked_copy(config, used))
+        with blamed_on("study._target_"):
+            kind = hydra.utils.get_class(plain["study"]["_target_"])
+        return Composed(checked(kind, plain), absent)
+
+    def unknown(self, key: str, settings: Mapping[str, Any]) -> UserError:
+        """Why `key` is among the absent settings."""
+        config = self._groups({key: value for key, value in settings.items() if _for_hydra(key)})
+        group = key.lstrip("+").partition(".")[0]
+        if group in GROUPS and group in config and config[group].name == "none":
+            others = [name for name in self.loader.get_group_options(group) if name != "none"]
+            return UserError(f"{key} is set, but {group}=none. Add {group}=<one of {', '.join(others)}>.")
+        known = [*GROUPS, *flattened(OmegaConf.to_container(config))]
+        where = f" in {group}={config[group].name}" if group in GROUPS and group in config else ""
+        return UserError(f"there is no setting {key}{where}.{suggestion(key, known)}")
+
+    def _groups(self, groups: Mapping[str, Any]) -> DictConfig:
+        choice = tuple(sorted(for_hydra(groups)))
+        if choice not in self._composed:
+            config = self.whole(groups)
+            with open_dict(config):
+                for group, name in config.pop("hydra").runtime.choices.items():
+                    if group in GROUPS and isinstance(config.get(group), DictConfig):
+                        config[group].name = name
+            self._composed[choice] = config
+        return self._composed[choice]
+
+
+@contextmanager
+def composing(config_dir: Path | None = None) -> Iterator[Composer]:
+    if config_dir:
+        config_dir = config_dir.expanduser().absolute()
+        _check_folder(config_dir)
+        # A `_target_` may name a module beside the YAML files, or in the working folder.
+        sys.path += [path for path in (str(config_dir), str(Path.cwd())) if path not in sys.path]
+    with hydra.initialize_config_module("goodnoise.conf", version_base="1.3"):
+        yield Composer(config_dir)
+
+
+def flattened(tree: Any, prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted keys."""
+    if not isinstance(tree, dict):
+        return {prefix: tree}
+    branches = (flattened(branch, f"{prefix}.{key}".lstrip(".")) for key, branch in tree.items())
+    return {key: leaf for branch in branches for key, leaf in branch.items()}
+
+
+def read_yaml(file: Path) -> dict[str, Any]:
+    """A file's values with its interpolations left as text."""
+    try:
+        values = OmegaConf.to_container(OmegaConf.create(file.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise UserError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
+    except (yaml.YAMLError, OmegaConfBaseException, AssertionError) as error:
+        detail = str(error).replace('in "<unicode string>", ', "at ")
+        hint = " Indent with spaces, not tabs." if "'\\t'" in detail else ""
+        raise UserError(f"{file} is not valid YAML.{hint}\n{detail}") from None
+    if not isinstance(values, dict):
+        raise UserError(f"{file} should hold lines of `key: value`")
+    return {str(key): value for key, value in values.items()}
+
+
+def _check_folder(config_dir: Path) -> None:
+    if not config_dir.is_dir():
+        raise UserError(f"--config-dir {config_dir} is not a folder")
+    for group in (*GROUPS, "budget", "table", "hydra/launcher"):
+        for file in sorted((config_dir / group).glob("[!.]*.y*ml")):
+            if file.suffix != ".yaml":
+                raise UserError(f"Hydra reads only .yaml files. Rename {file}.")
+            if (PACKAGED / group / file.name).exists():
+                raise UserError(f"{file} has the name of a packaged file, which Hydra would use. Rename it.")
+            read_yaml(file)
+            if re.match(rb"\xef\xbb\xbf\s*#\s*@package", file.read_bytes()):
+                raise UserError(f"{file} starts with a BOM, which hides `# @package`. Save it without one.")
+
+
+def _for_hydra(key: str) -> bool:
+    return key.lstrip("+") in (*GROUPS, "budget") or key.startswith("~")
+
+
+def _has(config: DictConfig, key: str) -> bool:
+    group = key.lstrip("+").partition(".")[0]
+    if group in GROUPS and (group not in config or config[group].name == "none"):
+        return False
+    if key.startswith("+"):
+        return True
+    parent, _, leaf = key.rpartition(".")
+    node = OmegaConf.select(config, parent, throw_on_resolution_failure=False)
+    return leaf in (node.keys() if isinstance(node, DictConfig) else map(str, range(_length(node))))
+
+
+def _length(node: object) -> int:
+    return len(node) if OmegaConf.is_list(node) else 0  # type: ignore[arg-type]
+
+
+def _plain(config: Any) -> dict[str, Any]:
+    values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return dict(values)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        options = ", ".join(error.options or [])
+        raise UserError(f"there is no {group}={name}." + (options and f" Choose from {options}.")) from None
+    except MissingMandatoryValue as error:
+        raise UserError(f"{error.full_key} needs a value; add {error.full_key}=...") from None
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise UserError(str(error).split("\n    reference_type")[0].split("\n    object_type")[0]) from None

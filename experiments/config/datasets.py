@@ -1,0 +1,93 @@
+"""The settings of a data set."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from goodnoise.experiments.config.options import Folder
+from goodnoise.experiments.config.schema import Count, Positive, Settings, Target, Text, Whole, digest
+
+
+class Dataset(Settings):
+    """Where data comes from.
+
+    Attributes:
+        reader: takes the paths of `files`, in order.
+        files: (path under `data_dir`, MD5 or SHA-256) of each file.
+        package: the files lie in this installed package instead.
+        url: the web folder that holds `archives` by name, or else `files`.
+        archives: like `files`. A tar archive is unpacked where it lies; a gzip file drops its suffix.
+        optional: a table goes on without this data set if its files are absent.
+        generated: stand in random data of the same kind, for `budget=smoke`.
+    """
+
+    name: str
+    reader: Target | None = None
+    files: list[tuple[str, Text]] = Field(default_factory=list)
+    package: str | None = None
+    url: str | None = None
+    archives: list[tuple[str, Text]] = Field(default_factory=list)
+    optional: bool = False
+    generated: bool = False
+
+    @property
+    def checksum(self) -> str:
+        if self.generated:
+            return "generated"
+        return digest([self.reader and self.reader.identity(), [checksum for _, checksum in self.files]])
+
+
+class ImageDataset(Dataset):
+    """Square images, from `reader` or from the class folders under `path`.
+
+    Attributes:
+        pad, flip: the augmentation that suits these images, for recipes that augment.
+        full_size: how many training images there are; as `train_size`, it means all of them.
+    """
+
+    path: Folder | None = None
+    size: Count
+    channels: Literal[1, 3]
+    classes: Count | None = None
+    full_size: Count | None = None
+    train_size: Count | None = None
+    validation: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0
+    pad: Whole = 0
+    flip: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not (self.path or (self.reader and self.classes and self.full_size)):
+            raise ValueError("it needs a path, or a reader with classes and full_size")
+        if self.train_size and self.full_size and self.train_size > self.full_size:
+            raise ValueError(f"train_size={self.train_size}, but {self.name} has {self.full_size} images")
+        return self
+
+    @property
+    def subset(self) -> int | None:
+        return None if self.train_size == self.full_size else self.train_size
+
+
+class TabularDataset(Dataset):
+    """Rows and labels, from `reader` or drawn for each seed from a Gaussian around each of `centres`."""
+
+    project: bool = False
+    centres: list[tuple[float, float]] = Field(default_factory=list)
+    variance: Positive | None = None
+    per_class: Count | None = None
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if not (self.reader or (len(self.centres) > 1 and self.variance and self.per_class)):
+            raise ValueError("it needs a reader, or two or more centres with variance and per_class")
+        return self
+
+    def identity(self) -> dict[str, object]:
+        return self.decisive(*Dataset.model_fields)
+
+
+class Signal(Dataset):
+    """A signal that a sensor sees only above `threshold`."""
+
+    threshold: float
+    amplitude: Positive

@@ -1,0 +1,61 @@
+"""What every study's settings have in common."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from goodnoise.experiments.config.datasets import Dataset
+from goodnoise.experiments.config.schema import Settings
+
+GROUPS = ("study", "dataset", "model", "recipe", "regularizer", "noise", "test_noise", "points")
+
+
+class Study(Settings):
+    name: str
+    target: str = Field(alias="_target_")
+
+
+class Experiment(Settings):
+    """All that one cell of a table stands for, but the seed.
+
+    Attributes:
+        runner: the module that checks and runs it; see `runs.job.Runner`.
+        measures: what a run can be asked for, with units. The first is the default.
+        measure: the one that this cell shows. It is not part of the run's key.
+    """
+
+    runner: ClassVar[str]
+    measures: ClassVar[dict[str, str]]
+
+    study: Study
+    dataset: Dataset
+    precision: Literal["auto", "fp32", "bf16"]
+    measure: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fits_the_study(cls, values: dict[str, Any]) -> dict[str, Any]:
+        study = values["study"]["name"]
+        for group in GROUPS:
+            field = cls.model_fields.get(group)
+            if group in values and not field:
+                raise ValueError(f"the study {study} has no use for {group}={values[group]['name']}")
+            if group not in values and field and field.is_required():
+                raise ValueError(f"the study {study} needs a choice of {group}; add {group}=<name>")
+        return {**values, "measure": values.get("measure") or next(iter(cls.measures))}
+
+    @model_validator(mode="after")
+    def _known_measure(self) -> Self:
+        if self.measure not in self.measures:
+            raise ValueError(f"measure={self.measure!r} should be one of {', '.join(self.measures)}")
+        return self
+
+    @property
+    def reading(self) -> str:
+        """The name under which a run stores this cell's result."""
+        return self.measure
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """What decides a run's result, besides the seed and the data's checksum."""

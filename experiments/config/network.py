@@ -1,0 +1,194 @@
+"""The settings of a network's training."""
+
+import itertools
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from goodnoise.experiments.config.datasets import ImageDataset
+from goodnoise.experiments.config.experiment import Experiment
+from goodnoise.experiments.config.schema import (
+    Count,
+    NonNegative,
+    Positive,
+    Settings,
+    Share,
+    Target,
+    Text,
+    Whole,
+)
+
+
+class Network(Target):
+    """A model's class and arguments.
+
+    Attributes:
+        stages: for each digit of the bitmask after the first, the pattern that `attach` gets.
+        compile_after: the number of steps from which compiling pays on a CPU.
+        memory_gb: what `jobs=auto` allows for one run.
+    """
+
+    name: str
+    stages: list[Text] = Field(default_factory=list)
+    compile_after: Count | None = None
+    memory_gb: Positive = 4
+
+
+class Schedule(Settings):
+    """The rate at step t of `length` is lr · factor · (1 + gamma · t)^-power.
+
+    Attributes:
+        factors: (step, factor) pairs; a factor holds from its step until the next pair's.
+    """
+
+    length: Count
+    factors: list[tuple[Whole, Positive]] = []
+    gamma: NonNegative = 0
+    power: NonNegative = 0
+
+    @field_validator("factors")
+    @classmethod
+    def _in_order(cls, factors: list[tuple[int, float]]) -> list[tuple[int, float]]:
+        if any(a[0] >= b[0] for a, b in itertools.pairwise(factors)):
+            raise ValueError("its steps should rise")
+        return factors
+
+
+class Multiplier(Settings):
+    """Caffe's `lr_mult` and `decay_mult` for the parameters whose names match. The last match counts."""
+
+    parameters: str
+    rate: Positive = 1
+    decay: NonNegative = 1
+
+
+class Preprocessing(Settings):
+    """From pixels on the scale 0 to 255 to the network's input. `mean` is the training set's mean image."""
+
+    subtract: float | Literal["mean"] = 0.0
+    divide: Positive = 1
+    whiten: bool = False
+
+
+class Recipe(Settings):
+    """`steps` stretches the schedule, whose own steps are counted out of `schedule.length`."""
+
+    name: str
+    steps: Count
+    batch_size: Count
+    lr: Positive
+    momentum: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0
+    weight_decay: NonNegative = 0
+    schedule: Schedule
+    multipliers: list[Multiplier] = []
+    preprocessing: Preprocessing = Preprocessing()
+    pad: Whole = 0
+    flip: bool = False
+
+
+class Regularizer(Settings):
+    """A `layer` at the sites that `layers` names, with the arguments `on_input` changed for the images."""
+
+    name: str
+    layer: Target
+    layers: Text = "input"
+    epsilon: Share | None = None
+    patch: Text | None = None
+    on_input: dict[str, Any] = {}
+
+    @field_validator("patch")
+    @classmethod
+    def _height_by_width(cls, patch: str | None) -> str | None:
+        if patch is not None and not re.fullmatch(r"[1-9]\d*x[1-9]\d*", patch):
+            raise ValueError("it should be height x width, such as 2x2")
+        return patch
+
+
+class Noise(Target):
+    """A function of `image_noise`, applied once to the share `ratio` of a split's images."""
+
+    name: str
+    ratio: Share = 1
+
+    def identity(self) -> dict[str, Any]:
+        return {**super().identity(), "ratio": self.ratio}
+
+
+class NetworkExperiment(Experiment):
+    runner: ClassVar = "goodnoise.experiments.training.study"
+    measures: ClassVar = {
+        "error": "Test error (%)",
+        "accuracy": "Test accuracy (%)",
+        **{
+            f"entropy_{which}": "Entropy of the prediction (nats)"
+            for which in ("busiest", "plainest", "busy_tenth", "plain_tenth")
+        },
+    }
+
+    dataset: ImageDataset
+    model: Network
+    recipe: Recipe
+    regularizer: Regularizer | None = None
+    noise: Noise | None = None
+    test_noise: Noise | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.recipe.flip and not self.dataset.flip:
+            raise ValueError(
+                f"recipe.flip=true, but mirroring can change the class of an image of {self.dataset.name}. "
+                "Set dataset.flip=true if it cannot."
+            )
+        stages = self.model.stages
+        if not re.fullmatch(f"[01]{{{1 + len(stages)}}}", self._bitmask):
+            raise ValueError(
+                f"regularizer.layers={self._bitmask} should be input, all, or {1 + len(stages)} digits 0 or 1: "
+                f"one for the input, then one for each stage of {self.model.name} ({', '.join(stages)}). "
+                "In a YAML file, quote it: an unquoted 0 in front makes it an octal number."
+            )
+        return self
+
+    @property
+    def _bitmask(self) -> str:
+        layers = self.regularizer.layers if self.regularizer else "input"
+        zeros = "0" * len(self.model.stages)
+        return {"input": "1" + zeros, "all": "1" + zeros.replace("0", "1")}.get(layers, layers)
+
+    @property
+    def sites(self) -> dict[int, str]:
+        """Where the regularizer acts: `input` or a stage's pattern, by its place in the bitmask."""
+        if not self.regularizer or self.regularizer.epsilon == 0:
+            return {}
+        places = enumerate(["input", *self.model.stages])
+        return {place: site for place, site in places if self._bitmask[place] == "1"}
+
+    @property
+    def reading(self) -> str:
+        return self.measure + self.condition
+
+    @property
+    def condition(self) -> str:
+        """The test noise, as a suffix for the names of results."""
+        if not (self.test_noise and self.test_noise.ratio):
+            return ""
+        settings = self.test_noise.identity()
+        function = settings.pop("_target_")
+        values = {name: f"{v:.12g}" if isinstance(v, float) else v for name, v in sorted(settings.items())}
+        return f" under {function} " + " ".join(f"{name}={value}" for name, value in values.items())
+
+    def identity(self) -> dict[str, Any]:
+        regularizer = self.regularizer if self.sites else None
+        parts = {
+            "train_size": self.dataset.subset,
+            "validation": self.dataset.validation,
+            "shape": [self.dataset.channels, self.dataset.size],
+            "model": self.model.identity(),
+            "recipe": self.recipe.decisive(),
+            "sites": self.sites,
+            "layer": regularizer and regularizer.layer.identity(),
+            "on_input": regularizer and 0 in self.sites and regularizer.on_input,
+            "noise": self.noise and self.noise.ratio and self.noise.identity(),
+            "precision": self.precision,
+        }
+        return {name: part for name, part in parts.items() if part}

@@ -1,0 +1,109 @@
+"""The types that all settings are made of, and the wording of a refusal."""
+
+import ast
+import difflib
+import functools
+import hashlib
+import importlib.util
+import json
+import sysconfig
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from hydra.utils import instantiate
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from goodnoise.experiments.errors import UserError
+
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+NonNegative = Annotated[float, Field(ge=0, strict=True)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+Whole = Annotated[int, Field(ge=0, strict=True)]
+Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+
+
+class Settings(BaseModel):
+    """A field's default must be its neutral value: defaults stay out of a run's key."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def decisive(self, *without: str) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"name", *without})
+
+
+class Target(Settings):
+    """A class or function, named by `_target_`. Keys that are not fields are its arguments."""
+
+    model_config = ConfigDict(extra="allow")
+    target: str = Field(alias="_target_")
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+    def partial(self) -> Callable[..., Any]:
+        made: Callable[..., Any] = instantiate(
+            {"_target_": self.target, **self.arguments}, _partial_=True, _convert_="all"
+        )
+        return made
+
+    def identity(self) -> dict[str, Any]:
+        given = {name: value for name, value in self.arguments.items() if value is not None}
+        return {"_target_": _code_identity(self.target), **given}
+
+
+@functools.cache
+def _code_identity(target: str) -> str:
+    """Ours by name alone, so that it may move; a library's by its path; the user's with its source too."""
+    package, *_ = parts = target.split(".")
+    if package == "goodnoise":
+        return parts[-1]
+    spec = importlib.util.find_spec(package) if package else None
+    if spec is None:
+        raise UserError(f"_target_ {target!r}: there is no module {package!r} here or in --config-dir")
+    folders = spec.submodule_search_locations
+    place = Path(next(iter(folders)) if folders else spec.origin or "")
+    if place.is_relative_to(sysconfig.get_path("stdlib")) or {"site-packages", "dist-packages"} & {
+        *place.parts
+    }:
+        return target
+    try:  # comments and layout do not count
+        sources = [ast.unparse(ast.parse(f.read_bytes(), f)) for f in sorted(place.rglob("*.py")) or [place]]
+    except SyntaxError as error:
+        raise UserError(f"_target_ {target!r}: {error}") from error
+    return f"{target}#{digest(sources)}"
+
+
+def digest(value: object) -> str:
+    """Twelve hex digits that depend on a JSON value, but not on the order of its keys or on 1 against 1.0."""
+    plain = json.loads(json.dumps(value), parse_float=lambda s: int(f) if (f := float(s)).is_integer() else f)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:12]
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def checked(kind: type[S], values: Mapping[str, Any], source: str = "") -> S:
+    """Turn plain values into `kind`, or refuse the first wrong one by name."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        key = ".".join(str(part) for part in fault["loc"])
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if fault["type"] == "extra_forbidden":
+            message = f"there is no setting {key}"
+        elif fault["type"] == "missing":
+            message = f"{key} is missing"
+        elif isinstance(fault["input"], dict):
+            message = f"{key}: {reason}" if key else reason
+        else:
+            message = f"{key}={fault['input']!r} is not allowed: {reason}"
+        raise UserError(f"{source}: {message}" if source else message) from None
+
+
+def suggestion(wrong: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(wrong, known, n=1)
+    return f" Did you mean {close[0]}?" if close else ""

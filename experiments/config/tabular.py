@@ -1,0 +1,139 @@
+"""The settings of the studies of Positive-incentive Noise that train no network."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from goodnoise.experiments.config.datasets import Signal, TabularDataset
+from goodnoise.experiments.config.experiment import Experiment, Study
+from goodnoise.experiments.config.schema import Count, Positive, Settings, Target, Whole
+
+_PACKAGE = "goodnoise.experiments.pinoise"
+
+
+class Classifier(Target):
+    name: str
+
+
+class DescribeExperiment(Experiment):
+    runner: ClassVar = f"{_PACKAGE}.describe_study"
+    measures: ClassVar = {"samples": "Samples", "features": "Features", "classes": "Classes"}
+
+    dataset: TabularDataset
+
+    def identity(self) -> dict[str, Any]:
+        return {"describe": self.dataset.identity()}
+
+
+class DimensionNoiseStudy(Study):
+    m: Annotated[list[Count], Field(min_length=1)]
+    low: float
+    high: float
+    folds: Annotated[int, Field(ge=2, strict=True)]
+
+    @field_validator("m", mode="before")
+    @classmethod
+    def _listed(cls, m: object) -> object:
+        return m if isinstance(m, list) else [m]
+
+    @field_validator("m")
+    @classmethod
+    def _rising(cls, m: list[int]) -> list[int]:
+        return sorted(set(m))
+
+    @model_validator(mode="after")
+    def _a_range(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError(f"low={self.low} should be below high={self.high}")
+        return self
+
+
+class DimensionNoiseExperiment(Experiment):
+    runner: ClassVar = f"{_PACKAGE}.dimension_study"
+    measures: ClassVar = {
+        "cv_picked": "Test accuracy (%)",
+        "clean": "Test accuracy (%)",
+        "test_picked": "Test accuracy (%), best m on the test set",
+        "placebo": "Test accuracy (%), best number of random columns on the test set",
+        "m_test_picked": "m",
+        "m_cv_picked": "m",
+    }
+
+    study: DimensionNoiseStudy
+    dataset: TabularDataset
+    model: Classifier
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            "dimension_noise": self.study.decisive("target"),
+            "dataset": self.dataset.identity(),
+            "model": self.model.identity(),
+        }
+
+
+class Cluster(Settings):
+    count: Whole
+    label: Whole
+    mean: tuple[float, float]
+    variance: tuple[Positive, Positive]
+
+
+class Points(Settings):
+    """`excessive` is how many rectifying points there are in all in that panel."""
+
+    name: str
+    noise: Cluster
+    rectifying: Cluster
+    excessive: Whole
+
+
+class RectifyStudy(Study):
+    panel: Literal["clean", "noisy", "rectified", "excessive", "searched"]
+    spread: Literal["variance", "sd"]
+
+
+class RectifyExperiment(Experiment):
+    runner: ClassVar = f"{_PACKAGE}.rectify_study"
+    measures: ClassVar = {
+        "original_points": "Accuracy on the original points (%)",
+        "all_points": "Accuracy on all points (%)",
+        "frozen": "Accuracy on all points without refitting (%)",
+        "angle": "Angle of the first boundary's normal (degrees)",
+        "tilt": "Angle away from the clean fit (degrees)",
+    }
+
+    study: RectifyStudy
+    dataset: TabularDataset
+    model: Classifier
+    points: Points
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            "rectify": self.study.decisive("target"),
+            "dataset": self.dataset.identity(),
+            "model": self.model.identity(),
+            "points": self.points.decisive(),
+        }
+
+
+class ResonanceStudy(Study):
+    sigma: Positive
+    bins: Count
+    samples: Count
+
+
+class ResonanceExperiment(Experiment):
+    runner: ClassVar = f"{_PACKAGE}.resonance"
+    measures: ClassVar = {
+        "two_levels": "Information (nats)",
+        "simulated": "Information (nats)",
+        "straddling": "Information (nats)",
+        "paper_model": "Information (nats)",
+        "correlation": "Correlation",
+    }
+
+    study: ResonanceStudy
+    dataset: Signal
+
+    def identity(self) -> dict[str, Any]:
+        return {"resonance": self.study.decisive("target"), "signal": self.dataset.decisive()}

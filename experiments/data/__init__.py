@@ -1,0 +1,1 @@
+"""Data sets: their files, their tensors, and what is done to them before training."""

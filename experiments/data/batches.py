@@ -1,0 +1,52 @@
+"""Training batches, each a pure function of the seed and the step."""
+
+import functools
+
+import torch
+from torch import Tensor
+
+from goodnoise.experiments.config.network import Recipe
+from goodnoise.experiments.data.preprocessing import Preprocessor
+from goodnoise.experiments.data.splits import Split
+from goodnoise.experiments.streams import stream
+
+
+class Batches:
+    """Each pass has a fresh order, and a batch runs on across the end of a pass, as in Caffe."""
+
+    def __init__(
+        self, train: Split, preprocessor: Preprocessor, recipe: Recipe, seed: int, device: torch.device
+    ) -> None:
+        self.pixels = train.images.to(device).permute(0, 2, 3, 1)
+        self.labels = train.labels.to(device)
+        self.preprocessor, self.recipe, self.seed = preprocessor, recipe, seed
+
+    def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
+        count, size = len(self.labels), self.recipe.batch_size
+        first, start = divmod(step * size, count)
+        passes = range(first, ((step + 1) * size - 1) // count + 1)
+        chosen = _order(self.seed, count, passes, self.labels.device)[start : start + size]
+        images = self.preprocessor(self.pixels.index_select(0, chosen).permute(0, 3, 1, 2))
+        if self.recipe.pad or self.recipe.flip:
+            generator = torch.Generator().manual_seed(stream(self.seed, "augmentation", step))
+            images = pad_crop_flip(images, self.recipe.pad, self.recipe.flip, generator)
+        return images, self.labels.index_select(0, chosen)
+
+
+@functools.lru_cache(maxsize=2)
+def _order(seed: int, count: int, passes: range, device: torch.device) -> Tensor:
+    generators = (torch.Generator().manual_seed(stream(seed, "order", number)) for number in passes)
+    return torch.cat([torch.randperm(count, generator=generator) for generator in generators]).to(device)
+
+
+def pad_crop_flip(images: Tensor, pad: int, flip: bool, generator: torch.Generator) -> Tensor:
+    """Pad each side with zeros, crop each image at random, and mirror it with probability one half."""
+    count, _, height, width = images.shape
+    top, left = torch.randint(2 * pad + 1, (2, count), generator=generator).to(images.device)
+    padded = torch.nn.functional.pad(images.permute(0, 2, 3, 1), (0, 0, pad, pad, pad, pad))
+    windows = padded.unfold(1, height, 1).unfold(2, width, 1).permute(0, 1, 2, 4, 5, 3)
+    crops = windows[torch.arange(count, device=images.device), top, left].contiguous()
+    if flip:
+        mirrored = (torch.rand(count, generator=generator) < 0.5).nonzero()[:, 0].to(images.device)
+        crops[mirrored] = crops[mirrored].flip(2)
+    return crops.permute(0, 3, 1, 2)

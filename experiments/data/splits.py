@@ -1,0 +1,77 @@
+"""The images that one run trains on, validates on and is tested on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from goodnoise.experiments.config.datasets import ImageDataset
+from goodnoise.experiments.config.network import Noise
+from goodnoise.experiments.data.formats import Decoded
+from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.streams import stream
+
+_CHUNK = 250  # noise is drawn for this many images at a time, which bounds its memory
+
+
+class Split(NamedTuple):
+    """Images are uint8, N x C x H x W, stored channels-last."""
+
+    images: Tensor
+    labels: Tensor
+
+    @classmethod
+    def of(cls, images: NDArray[np.uint8], labels: NDArray[Any]) -> "Split":
+        return cls(torch.from_numpy(images).permute(0, 3, 1, 2), torch.from_numpy(labels).long())
+
+
+class Splits(NamedTuple):
+    train: Split
+    validation: Split | None
+    test: Split
+
+
+def split(data: Decoded, dataset: ImageDataset, seed: int) -> Splits:
+    """Hold out a share of each class, then take a subset of the rest.
+
+    Subsets take the classes in turn, so they are balanced, and each holds every smaller one.
+    """
+    images, labels = data.train_images, data.train_labels
+    rank = _rank_in_class(labels, np.random.default_rng(stream(seed, "subset")))
+    class_size = np.bincount(labels)[labels]
+    held = rank >= class_size - np.round(dataset.validation * class_size)
+    if dataset.validation and (not held.any() or held[rank == 0].any()):
+        raise UserError(f"dataset.validation={dataset.validation} holds out no image, or a whole class")
+    left = np.flatnonzero(~held)
+    if dataset.subset and not dataset.generated:
+        if dataset.subset > len(left):
+            raise UserError(
+                f"dataset.train_size={dataset.subset}, but there are {len(left)} images to train on"
+            )
+        left = np.sort(left[np.lexsort((labels[left], rank[left]))[: dataset.subset]])
+    return Splits(
+        Split.of(images, labels) if len(left) == len(labels) else Split.of(images[left], labels[left]),
+        Split.of(images[held], labels[held]) if held.any() else None,
+        Split.of(data.test_images, data.test_labels),
+    )
+
+
+def _rank_in_class(labels: NDArray[Any], rng: np.random.Generator) -> NDArray[np.int64]:
+    rank = np.empty(len(labels), np.int64)
+    for label in np.unique(labels):
+        rank[labels == label] = rng.permutation(np.count_nonzero(labels == label))
+    return rank
+
+
+def polluted(clean: Split, noise: Noise | None, seed: int, name: str) -> Split:
+    """A fixed noisy copy of the split `name`. A larger ratio hits the images of a smaller one, and more."""
+    if not (noise and noise.ratio):
+        return clean
+    generator = torch.Generator().manual_seed(stream(seed, "noise", name))
+    hit = torch.randperm(len(clean.labels), generator=generator)[: round(noise.ratio * len(clean.labels))]
+    images, pollute = clean.images.clone(), noise.partial()
+    for chunk in hit.split(_CHUNK):
+        images[chunk] = pollute(images[chunk], generator=generator)
+    return Split(images, clean.labels)

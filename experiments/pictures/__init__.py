@@ -1,0 +1,1 @@
+"""Figures that show data or models instead of a table's numbers."""

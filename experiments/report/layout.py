@@ -1,0 +1,114 @@
+"""Cells arranged in rows and columns, as the paper prints them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from goodnoise.experiments.config.table import Label, Panel, selects
+from goodnoise.experiments.report.sheet import Sheet
+from goodnoise.experiments.report.summaries import LOWEST, Summary
+
+Key = tuple[str, ...]
+
+_MOST_SERIES = 8
+
+
+@dataclass(frozen=True)
+class Side:
+    """The rows or the columns: some axes, and the combinations of their values that occur."""
+
+    axes: Sequence[str]
+    keys: list[Key]
+    labels: Mapping[str, Label]
+
+    @property
+    def names(self) -> list[str]:
+        return [axis if (name := self.labels.get(axis, Label()).name) is None else name for axis in self.axes]
+
+    def words(self, key: Key) -> list[str]:
+        return [
+            self.labels.get(axis, Label()).values.get(value, "Min." if value == LOWEST else value)
+            for axis, value in zip(self.axes, key, strict=True)
+        ]
+
+    def text(self, key: Key) -> str:
+        return ", ".join(filter(None, self.words(key)))
+
+    def numbers(self) -> dict[Key, float] | None:
+        """The position of each key, if the side is one axis of quantities."""
+        if len(self.axes) != 1 or self.axes[0].endswith("layers"):
+            return None
+        try:
+            return {key: float(key[0]) for key in self.keys if key[0]}
+        except ValueError:
+            return None
+
+
+@dataclass(frozen=True)
+class Arranged:
+    panel: Panel
+    rows: Side
+    columns: Side
+    cells: dict[tuple[Key, Key], Summary]
+
+    @property
+    def unit(self) -> str:
+        return self.panel.unit or " / ".join(dict.fromkeys(each.cell.unit for each in self.cells.values()))
+
+    def transposed(self) -> "Arranged":
+        flipped = {(column, row): each for (row, column), each in self.cells.items()}
+        return Arranged(self.panel, self.columns, self.rows, flipped)
+
+
+def arrange(panel: Panel, summaries: Sequence[Summary], labels: Mapping[str, Label]) -> Arranged:
+    def key(summary: Summary, axes: Sequence[str]) -> Key:
+        return tuple(summary.cell.axes.get(axis, "") for axis in axes)
+
+    shown = [each for each in summaries if selects(panel.where, each.cell.axes)]
+    # An axis that `rows` and `columns` leave out must not let one cell hide another.
+    placed = {*panel.rows, *panel.columns}
+    loose = [
+        axis for axis in dict.fromkeys(a for each in shown for a in each.cell.axes) if axis not in placed
+    ]
+    distinct = len({key(each, sorted(placed)) for each in shown}) == len(shown)
+    rows = (
+        panel.rows
+        if distinct
+        else [*(a for a in loose if len({*(key(s, [a]) for s in shown)}) > 1), *panel.rows]
+    )
+    cells = {(key(each, rows), key(each, panel.columns)): each for each in shown}
+    return Arranged(
+        panel,
+        Side(rows, list(dict.fromkeys(row for row, _ in cells)), labels),
+        Side(panel.columns, list(dict.fromkeys(column for _, column in cells)), labels),
+        cells,
+    )
+
+
+def panels_of(sheet: Sheet, summaries: Sequence[Summary]) -> list[Panel]:
+    """The table's own that have cells, or else one that suits the axes: a heat map, curves or bars."""
+    own = [p for p in sheet.table.panels if any(selects(p.where, each.cell.axes) for each in summaries)]
+    if own or not summaries:
+        return own
+    sides = [
+        Side([axis], list({(each.cell.axes[axis],) for each in summaries if axis in each.cell.axes}), {})
+        for axis in sheet.axes
+    ]
+    if not sides:
+        return [Panel(rows=[])]
+    x = max(sides, key=lambda side: (bool(side.numbers()), len(side.keys)))
+    others = [side for side in sides if side is not x]
+    columns = [side.axes[0] for side in others]
+    series = {tuple(each.cell.axes.get(axis) for axis in columns) for each in summaries}
+    ordered = [
+        side for side in sides if len(side.keys) > 2 and (side.numbers() or side.axes[0].endswith("patch"))
+    ]
+    if len(series) > _MOST_SERIES or len(ordered) > 1:
+        return [Panel(rows=list(x.axes), columns=columns, plot="heatmap")]
+    positions = list((x.numbers() or {}).values())
+    if len(positions) < 2:
+        return [Panel(rows=list(x.axes), columns=columns)]
+    return [
+        Panel(
+            rows=list(x.axes), columns=columns, plot="curves", log_x=0 < 50 * min(positions) < max(positions)
+        )
+    ]

@@ -1,0 +1,58 @@
+"""The learning curves of a sweep, from the runs that are at hand."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from goodnoise.experiments.report.sheet import Sheet
+from goodnoise.experiments.report.style import COLOURS, drawing
+from goodnoise.experiments.runs.store import RunFolder
+
+_MOST_NAMED = 16
+_MOST_DRAWN = 200
+
+
+def plot_learning_curves(
+    path: Path, sheet: Sheet, store: Mapping[str, Sequence[RunFolder]], note: str
+) -> None:
+    curves = {}
+    for cell in list({cell.fingerprint: cell for cell in sheet.cells}.values())[:_MOST_DRAWN]:
+        seeds = [curve for folder in store.get(cell.fingerprint, []) if (curve := _read(folder)) is not None]
+        if seeds:
+            label = ", ".join(
+                f"{k}={v}" for k, v in cell.axes.items() if not k.startswith(("test_noise", "measure"))
+            )
+            curves[label.replace("regularizer.", "")] = np.mean(seeds, axis=0)
+    if not curves:
+        return
+    note += " Means over seeds. The error is on up to 1,000 clean validation images, or else test images."
+    with drawing(path, f"{sheet.table.title}: learning curves", note) as figure:
+        named = 1 < len(curves) <= _MOST_NAMED
+        figure.set_size_inches(13 if named else 9, 3.7)
+        loss, error = figure.subplots(1, 2)
+        for i, (label, (steps, losses, errors)) in enumerate(curves.items()):
+            style = {"color": COLOURS[i % len(COLOURS)], "linestyle": "-" if i < len(COLOURS) else ":"}
+            loss.plot(steps, losses, **style)
+            error.plot(steps, errors, label=label, **style)
+        loss.set(xlabel="Step", ylabel="Training loss (nats)", ylim=(0, None))
+        error.set(xlabel="Step", ylabel="Held-out error (%)")
+        if named:
+            error.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def _read(folder: RunFolder) -> NDArray[np.float64] | None:
+    record = folder.metrics.exists() and folder.record()
+    if not (record and record.state == "finished"):
+        return None
+    try:
+        with folder.metrics.open(newline="") as file:
+            rows = [
+                [float(row[k]) for k in ("step", "train_loss", "held_out_error")]
+                for row in csv.DictReader(file)
+            ]
+    except (ValueError, KeyError, TypeError):
+        return None
+    return np.array(rows).T if rows and rows[-1][0] == record.settings["recipe"]["steps"] else None

@@ -1,0 +1,180 @@
+"""A plot for each panel: the paper dashed, and ours solid with its interval."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
+
+from goodnoise.experiments.report.layout import Arranged, Key, Side, arrange, panels_of
+from goodnoise.experiments.report.sheet import Sheet
+from goodnoise.experiments.report.statistics import Estimate
+from goodnoise.experiments.report.style import COLOURS, MARKERS
+from goodnoise.experiments.report.summaries import Summary
+
+_MOST_TICKS = 12
+_MOST_ANNOTATED = 120
+
+
+def plot_sheet(figure: Figure, sheet: Sheet, summaries: Sequence[Summary]) -> None:
+    drawn = []
+    for panel in panels_of(sheet, summaries):
+        table = arrange(panel, summaries, sheet.table.labels)
+        if panel.plot != "none":
+            drawn.append((table.transposed() if panel.x == "columns" else table, False))
+        if panel.plot == "heatmap" and any(each.cell.paper is not None for each in summaries):
+            drawn.append((drawn[-1][0], True))
+    across = max(1, len(drawn) if len(drawn) <= 3 else 2 if len(drawn) == 4 else 3)
+    down = max(1, math.ceil(len(drawn) / across))
+    figure.set_size_inches(max(6.5, 4.6 * across), 3.7 * down)
+    for place, (table, of_paper) in enumerate(drawn, 1):
+        axes = figure.add_subplot(down, across, place)
+        axes.set_title(table.panel.title)
+        if table.panel.plot == "heatmap":
+            _heatmap(axes, table, of_paper)
+        else:
+            _series(axes, table)
+
+
+def _series(axes: Axes, table: Arranged) -> None:
+    """A series for each column. A cell that is on none of the rows' axes is a level line."""
+    kind, loose = table.panel.plot, ("",) * len(table.rows.axes)
+    cells = {place: each for place, each in table.cells.items() if kind != "gains" or each.baseline}
+    keys = [key for key in table.rows.keys if key != loose] or [loose]
+    x = (kind == "curves" and table.rows.numbers()) or {key: float(i) for i, key in enumerate(keys)}
+    columns = [
+        column for column in table.columns.keys if any((key, column) in cells for key in (*keys, loose))
+    ]
+    slots = [column for column in columns if any((key, column) in cells for key in keys)]
+    width = 0.8 / max(1, len(slots))
+    for i, column in enumerate(columns):
+        colour, label = COLOURS[i % len(COLOURS)], _named(table.columns, column)
+        if column not in slots:
+            _level(axes, cells[loose, column], colour, label)
+            continue
+        points = sorted(
+            ((x[key], cells[key, column]) for key in x if (key, column) in cells), key=lambda p: p[0]
+        )
+        at = np.array([position for position, _ in points])
+        ours, halves = np.array([_drawn(s.difference if kind == "gains" else s.result) for _, s in points]).T
+        paper = np.array([_paper(each, kind == "gains") for _, each in points])
+        if kind == "curves":
+            style = {"color": colour, "marker": MARKERS[i % len(MARKERS)]}
+            axes.errorbar(at, ours, halves, label=label, capsize=2, elinewidth=0.8, **style)  # type: ignore[arg-type]
+            axes.plot(at, paper, "--", markerfacecolor="white", linewidth=1, **style)  # type: ignore[arg-type]
+            if (loose, column) in cells and loose not in x:
+                _level(axes, cells[loose, column], COLOURS[-1], "baseline")
+        else:
+            at = at + (slots.index(column) - (len(slots) - 1) / 2) * width
+            axes.bar(
+                at, ours, 0.9 * width, yerr=halves, color=colour, label=label, error_kw={"linewidth": 0.8}
+            )
+            axes.hlines(paper, at - width / 2, at + width / 2, "black", (0, (2, 1)))
+            if (loose, column) in cells and loose not in x:
+                _level(axes, cells[loose, column], COLOURS[-1], "baseline")
+
+    if kind == "gains":
+        axes.axhline(0, color="black", linewidth=0.6)
+    if table.panel.log_x:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    if kind != "curves":
+        axes.set_xlim(-0.6, len(keys) - 0.4)
+    if len(x) <= _MOST_TICKS or not (kind == "curves" and table.rows.numbers()) or table.panel.log_x:
+        _ticks(axes, "x", table.rows, x)
+    axes.set_xlabel(", ".join(filter(None, table.rows.names)))
+    axes.set_ylabel(
+        textwrap.fill(
+            f"Gain in {table.unit[0].lower()}{table.unit[1:]}" if kind == "gains" else table.unit, 42
+        )
+    )
+    axes.grid(axis="y", alpha=0.3)
+    axes.set_axisbelow(True)
+    handles, labels = axes.get_legend_handles_labels()
+    named = dict(zip(labels, handles, strict=True))
+    if any(not math.isnan(_paper(each, kind == "gains")) for each in cells.values()):
+        named["the paper"] = Line2D([], [], color="black", linestyle="--", linewidth=1)
+    if named:
+        axes.legend(
+            named.values(),
+            named.keys(),
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.17),
+            ncols=2 + (max(map(len, named)) < 14),
+        )
+
+
+def _named(side: Side, key: Key) -> str:
+    """A bare number says little in a legend, so it gets its axis's name."""
+    pairs = zip(side.names, side.words(key), strict=True)
+    return ", ".join(f"{name} {word}".strip() if word[0].isdigit() else word for name, word in pairs if word)
+
+
+def _level(axes: Axes, summary: Summary, colour: str, label: str) -> None:
+    mean, half = _drawn(summary.result)
+    axes.axhline(mean, color=colour, label=label)
+    if not math.isnan(half):
+        axes.axhspan(mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
+    if summary.cell.paper is not None:
+        axes.axhline(summary.cell.paper, color=colour, linestyle="--", linewidth=1)
+
+
+def _drawn(value: Estimate) -> tuple[float, float]:
+    mean = math.nan if value.mean is None else value.mean
+    return mean, math.nan if value.high is None else value.high - mean
+
+
+def _paper(summary: Summary, gain: bool) -> float:
+    own = math.nan if summary.cell.paper is None else summary.cell.paper
+    return own - _paper(summary.baseline, False) if gain and summary.baseline else own
+
+
+def _heatmap(axes: Axes, table: Arranged, of_paper: bool) -> None:
+    """With one baseline for all cells, colour shows the difference from it."""
+
+    def value(summary: Summary | None) -> float:
+        return math.nan if not summary else _paper(summary, False) if of_paper else _drawn(summary.result)[0]
+
+    loose = ("",) * len(table.rows.axes)
+    outside = [each for (row, _), each in table.cells.items() if row == loose]
+    baseline = outside[0] if len(outside) == 1 and len(table.cells) > 1 else None
+    rows = [row for row in table.rows.keys if not baseline or row != loose]
+    columns = [column for column in table.columns.keys if any((row, column) in table.cells for row in rows)]
+    values = np.array([[value(table.cells.get((row, column))) for column in columns] for row in rows])
+    centre = value(baseline)
+    reach = np.nan_to_num(np.abs(values - centre)).max() or 1
+    if math.isnan(centre):
+        image = axes.imshow(values, "viridis", aspect="auto")
+    else:
+        image = axes.imshow(values, "RdBu_r", aspect="auto", vmin=centre - reach, vmax=centre + reach)
+    axes.figure.colorbar(image, label=textwrap.fill(table.unit, 42))
+    if values.size <= _MOST_ANNOTATED:
+        for (row, column), number in np.ndenumerate(values):
+            red, green, blue, opaque = image.cmap(image.norm(number))
+            ink = "white" if opaque and 0.3 * red + 0.6 * green + 0.1 * blue < 0.5 else "black"
+            text = "–" if math.isnan(number) else f"{number:.{table.panel.digits}f}"
+            axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)
+    varying = [i for i in range(len(table.columns.axes)) if len({column[i] for column in columns}) > 1]
+    across = replace(table.columns, axes=[table.columns.axes[i] for i in varying])
+    _ticks(axes, "x", across, {tuple(column[i] for i in varying): j for j, column in enumerate(columns)})
+    _ticks(axes, "y", table.rows, {row: i for i, row in enumerate(rows)})
+    axes.set(xlabel=", ".join(filter(None, across.names)), ylabel=", ".join(filter(None, table.rows.names)))
+    whose = "The paper" if of_paper else table.panel.title or "Ours"
+    axes.set_title(whose if math.isnan(centre) else f"{whose}; white is the baseline, {centre:.2f}")
+
+
+def _ticks(axes: Axes, which: str, side: Side, positions: dict[Key, float]) -> None:
+    kept = list(positions.items())[:: math.ceil(len(positions) / _MOST_TICKS) or 1]
+    texts = [side.text(key)[:40] for key, _ in kept]
+    crowded = which == "x" and len(texts) * max(map(len, texts), default=0) > 52
+    if crowded and (room := 54 // len(texts)) >= max(
+        len(word) for text in texts for word in text.replace("-", "- ").split() or [""]
+    ):
+        texts, crowded = [textwrap.fill(text, room) for text in texts], False
+    turned = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    getattr(axes, f"set_{which}ticks")([position for _, position in kept], texts, **turned)

@@ -1,0 +1,150 @@
+"""Results as rows of text, for the terminal, Markdown, LaTeX and HTML alike."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from goodnoise.experiments.config.table import Panel
+from goodnoise.experiments.console import counted
+from goodnoise.experiments.report.claims import Finding
+from goodnoise.experiments.report.layout import arrange, panels_of
+from goodnoise.experiments.report.sheet import Sheet
+from goodnoise.experiments.report.statistics import Estimate
+from goodnoise.experiments.report.summaries import Summary, lowest
+
+_NOT_RUN = "–"
+
+_BUDGETS = {
+    "paper": "Paper budget",
+    "quick": "Quick budget, a smaller protocol than the paper's",
+    "smoke": "Smoke budget: a few steps on generated data, which show only that the pipeline works",
+}
+
+
+class Printed(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    stub: int  # how many columns name the row; the rest hold numbers
+
+
+def printed_tables(sheet: Sheet, summaries: Sequence[Summary]) -> list[Printed]:
+    if sheet.sweep:
+        return [_a_line_a_setting(sheet, summaries)]
+    return [_like_the_paper(sheet, panel, summaries) for panel in panels_of(sheet, summaries)]
+
+
+def _like_the_paper(sheet: Sheet, panel: Panel, summaries: Sequence[Summary]) -> Printed:
+    if panel.minima and panel.rows and panel.columns:
+        for axis in (panel.columns[-1], panel.rows[-1]):
+            summaries = [*summaries, *lowest(summaries, axis)]
+    table = arrange(panel, summaries, sheet.table.labels)
+    # A baseline that is on none of the rows' axes stands in the first row.
+    loose = ("",) * len(table.rows.axes)
+    keys = [key for key in table.rows.keys if key != loose] or [loose]
+    rows = []
+    for key in keys:
+        found = (
+            table.cells.get((key, column)) or (key == keys[0] and table.cells.get((loose, column)))
+            for column in table.columns.keys
+        )
+        rows.append(
+            [*table.rows.words(key), *(_beside(each, panel.digits) if each else "" for each in found)]
+        )
+    header = [*table.rows.names, *(table.columns.text(column) or "Ours" for column in table.columns.keys)]
+    return Printed(": ".join(filter(None, [panel.title, table.unit])), header, rows, len(table.rows.axes))
+
+
+def _a_line_a_setting(sheet: Sheet, summaries: Sequence[Summary]) -> Printed:
+    axes, validated = sheet.axes, any(each.validation is not None for each in summaries)
+    notes = best_settings(summaries)
+    digits = 2 if all("%" in each.cell.unit for each in summaries) else 4
+    rows = [
+        [
+            *(each.cell.axes.get(axis, "") for axis in axes),
+            _beside(each, digits),
+            str(each.result.n),
+            interval(each.difference, digits, "+") if each.difference.n else "",
+            *(["" if each.validation is None else f"{each.validation:.{digits}f}"] if validated else []),
+            note,
+        ]
+        for each, note in zip(summaries, notes, strict=True)
+    ]
+    header = [*axes, "Mean", "Seeds", "Against the baseline", *(["Validation"] if validated else []), "Note"]
+    return Printed(" / ".join(dict.fromkeys(each.cell.unit for each in summaries)), header, rows, len(axes))
+
+
+def best_settings(summaries: Sequence[Summary]) -> list[str]:
+    """A note for each setting: whether it is a baseline, and whether it is the best at its task."""
+    tasks: dict[tuple[str | None, ...], list[Summary]] = {}
+    for each in summaries:
+        if each.by_seed and any(word in each.cell.unit.lower() for word in ("error", "accuracy")):
+            data = (value for axis, value in each.cell.axes.items() if axis.startswith("dataset"))
+            tasks.setdefault((each.cell.reading, *data), []).append(each)
+    notes: dict[int, list[str]] = {id(each.baseline): ["baseline"] for each in summaries if each.baseline}
+    for rivals in tasks.values():
+        if len(rivals) > 1:
+            validated = all(each.validation is not None for each in rivals)
+            # Seeds differ in their splits and noise, so only those that all rivals have can rank them.
+            scores = [each.validation_by_seed if validated else each.by_seed for each in rivals]
+            if seeds := set.intersection(*map(set, scores)):
+                totals = [sum(score[seed] for seed in seeds) for score in scores]
+                best = totals.index((min if "error" in rivals[0].cell.unit.lower() else max)(totals))
+                note = "best on validation" if validated else "best on test, so optimistic"
+                notes.setdefault(id(rivals[best]), []).append(note)
+    return ["; ".join(notes.get(id(each), [])) for each in summaries]
+
+
+def _beside(summary: Summary, digits: int) -> str:
+    ours = "diverged" if summary.diverged else interval(summary.result, digits)
+    return ours if summary.cell.paper is None else f"{ours} ({summary.cell.paper:.{digits}f})"
+
+
+def interval(value: Estimate, digits: int, sign: str = "") -> str:
+    if value.mean is None:
+        return _NOT_RUN
+    spread = f" ± {value.high - value.mean:.{digits}f}" if value.high is not None and value.sd else ""
+    return f"{value.mean:{sign}z.{digits}f}{spread}"
+
+
+def printed_claims(findings: Sequence[tuple[str, Finding]]) -> Printed:
+    rows = []
+    for source, (says, effect, paper, verdict, needed) in findings:
+        if needed and effect.n < 3:
+            verdict += f": needs {needed} seeds"
+        elif needed:
+            enough = needed <= effect.n
+            verdict += ": smaller than the paper's" if enough else f": {needed} seeds would settle it"
+        theirs = "" if paper is None else f"{paper:+.2f}"
+        rows.append([source, says, verdict, interval(effect, 2, "+"), theirs, str(effect.n)])
+    return Printed("Claims", ["Result", "Claim", "Verdict", "Our effect", "Paper's", "Seeds"], rows, 3)
+
+
+def protocol(sheet: Sheet, summaries: Sequence[Summary]) -> str:
+    """The budget and the seeds, for every caption."""
+    words = _BUDGETS.get(sheet.budget, sheet.budget)
+    if sheet.sweep and sheet.budget == "paper":
+        words = "Full budget"
+    if sheet.differences:
+        words = f"Custom result, not the paper's protocol: {sheet.differences}. Otherwise: {words[0].lower()}{words[1:]}"
+    counts = sorted({each.result.n for each in summaries} - {0})
+    if not counts:
+        return f"{words}."
+    seeds = counted(counts[-1], "seed")
+    return f"{words}; {seeds if len(counts) == 1 else f'{counts[0]} to {seeds}'}."
+
+
+def caption(sheet: Sheet, summaries: Sequence[Summary]) -> str:
+    legend = {
+        "± gives the 95% interval over seeds.": any(each.result.sd for each in summaries),
+        "The paper's numbers are in brackets.": any(each.cell.paper is not None for each in summaries),
+        f"{_NOT_RUN} is not run.": any(not (each.by_seed or each.diverged) for each in summaries),
+        "A cell has diverged if any of its seeds has.": any(each.diverged for each in summaries),
+        "A minimum is taken over test errors, so it is optimistic.": bool(sheet.table.lowest_over)
+        or any(panel.minima for panel in sheet.table.panels),
+    }
+    parts = [
+        sheet.table.caption,
+        protocol(sheet, summaries),
+        *(text for text, applies in legend.items() if applies),
+    ]
+    return " ".join(filter(None, parts))

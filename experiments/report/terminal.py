@@ -1,0 +1,42 @@
+"""Results on the screen."""
+
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
+
+from goodnoise.experiments.console import console, say
+from goodnoise.experiments.report.result import Result
+from goodnoise.experiments.report.tables import Printed, printed_claims
+
+_MOST_ROWS = 60
+
+
+def show_result(result: Result) -> None:
+    say(f"\n{result.sheet.table.title}")
+    for table in result.tables:
+        hidden = table.rows[_MOST_ROWS:]
+        noted = [row for row in hidden if result.sheet.sweep and "best" in row[-1]]
+        show_table(table._replace(rows=table.rows[:_MOST_ROWS] + noted))
+        if len(hidden) > len(noted):
+            say(f"{len(hidden) - len(noted):,} more lines are in {result.file('csv')}.")
+    console.print(result.caption)
+    if judged := [("", finding) for finding in result.findings if finding.effect.n]:
+        _, header, rows, stub = printed_claims(judged)
+        show_table(Printed("", header[1:], [row[1:] for row in rows], stub - 1))
+    kinds = [kind for kind in ("csv", "md", "tex", "runs.csv") if result.file(kind).exists()]
+    say(f"Written: {result.file('png')}, and its .{', .'.join(kinds)}")
+
+
+def show_table(table: Printed) -> None:
+    columns = [
+        Column(Text(name), justify="left" if i < table.stub else "right", overflow="fold")
+        for i, name in enumerate(table.header)
+    ]
+    shown = Table(*columns, title=Text(table.title) or None, title_justify="left", box=box.SIMPLE_HEAD)
+    for row in table.rows:
+        shown.add_row(*map(Text, row))
+    if console.is_terminal:
+        console.print(shown)
+    else:  # a log or a pipe has no edge to fold numbers at
+        lines = console.render_lines(shown, console.options.update(width=10_000), pad=False)
+        say("\n".join("".join(segment.text for segment in line).rstrip() for line in lines))

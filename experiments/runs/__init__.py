@@ -1,0 +1,1 @@
+"""Runs: their keys, their store, and planning and launching them."""

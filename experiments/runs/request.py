@@ -1,0 +1,44 @@
+"""A command's overrides, sorted by what they are for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from goodnoise.experiments.config import overrides
+from goodnoise.experiments.config.composer import Composer
+from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.errors import UserError
+
+
+@dataclass(frozen=True)
+class Request:
+    science: dict[str, list[Any]]  # what may change a result; a key with several values is swept
+    hydra: dict[str, Any]
+    options: Options
+    listed_seeds: list[int]
+
+    def seeds(self, default: int) -> Sequence[int]:
+        first = self.options.seed
+        return self.listed_seeds or range(first, first + (self.options.seeds or default))
+
+
+def read_request(arguments: Sequence[str], composer: Composer) -> Request:
+    science, hydra, options, seeds = {}, {}, {}, []
+    for key, values in overrides.parse(arguments, composer.loader).items():
+        name = key.lstrip("+")
+        if name == "seed" and len(values) > 1:
+            if wrong := [seed for seed in values if type(seed) is not int or seed < 0]:
+                raise UserError(f"seed={wrong[0]!r} is not allowed: it should be a whole number from 0 up")
+            seeds = list(dict.fromkeys(values))
+        elif name not in Options.model_fields and not name.lstrip("~").startswith(("hydra.", "hydra/")):
+            science[key] = values
+        elif len(values) > 1:
+            raise UserError(f"{key} takes one value for the whole command, and cannot be swept")
+        elif name in Options.model_fields:
+            options[name] = values[0]
+        else:
+            hydra[key] = values[0]
+    if seeds and options.get("seeds"):
+        raise UserError("give either a list, as in seed=0,1,2, or a count, as in seeds=3")
+    composer.whole(hydra)
+    return Request(science, hydra, composer.options(options), seeds)

@@ -1,0 +1,181 @@
+"""One job of a Hydra launcher: it works through runs, and logs events for the command to show."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import Timeout
+from omegaconf import DictConfig
+
+from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.files import write_text
+from goodnoise.experiments.runs import provenance
+from goodnoise.experiments.runs.job import Job, Run, runner_of
+from goodnoise.experiments.runs.signals import STOPS, handling
+from goodnoise.experiments.runs.store import Record, RunFolder
+
+Log = Callable[[str, Any], None]
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What the command hands to its workers.
+
+    Attributes:
+        shares: the runs of each job. Local jobs all get the whole list, and claim runs as they go.
+        folder: scratch space for claims, events and the request to stop.
+        command_pid: set if the jobs are local, and so must not outlive the command.
+    """
+
+    shares: Sequence[Sequence[Run]]
+    options: Options
+    threads: int
+    folder: Path
+    commit: str
+    import_paths: list[str]
+    command_pid: int | None
+
+    @property
+    def stop_file(self) -> Path:
+        return self.folder / "stop"
+
+    def __call__(self, config: DictConfig) -> None:
+        sys.path += [path for path in self.import_paths if path not in sys.path]
+        _Worker(self, int(config.share)).work()
+
+
+class _Worker:
+    def __init__(self, orders: Orders, number: int) -> None:
+        self.orders, self.number = orders, number
+        self.stopping = False
+        self.over = threading.Event()
+
+    def work(self) -> None:
+        orders = self.orders
+        if orders.command_pid not in (None, os.getpid()):
+            signal.signal(signal.SIGINT, lambda *_: None)  # between jobs, Ctrl-C is for the command alone
+            threading.Thread(target=self._watch_the_command, daemon=True).start()
+        try:
+            with (
+                handling(STOPS, self._stop),
+                (orders.folder / f"{self.number}.events").open("ab", 0) as events,
+            ):
+                for run in orders.shares[self.number]:
+                    if self.stopping or orders.stop_file.exists():
+                        break
+                    if self._claims(run):
+                        self._attempt(run, _logger(events, run.key))
+        except KeyboardInterrupt:
+            pass
+        finally:
+            self.over.set()
+
+    def _stop(self, *_: object) -> None:
+        if self.orders.command_pid:
+            with contextlib.suppress(OSError):
+                self.orders.stop_file.touch()
+        if not self.stopping:
+            self.stopping = True
+            raise KeyboardInterrupt
+
+    def _watch_the_command(self) -> None:
+        """Stop when it asks to. If it was killed, also end this process, which would otherwise linger."""
+        while True:
+            orphaned = os.getppid() != self.orders.command_pid
+            if (orphaned or self.orders.stop_file.exists()) and not (self.over.is_set() or self.stopping):
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+            if orphaned and self.over.is_set():
+                os._exit(1)
+            time.sleep(0.2)
+
+    def _claims(self, run: Run) -> bool:
+        try:
+            if self.orders.command_pid:
+                (self.orders.folder / "claims" / run.key).touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
+    def _attempt(self, run: Run, log: Log) -> None:
+        folder = RunFolder(self.orders.options.runs_dir / run.key)
+        try:
+            folder.path.mkdir(exist_ok=True)
+            with folder.lock().acquire(blocking=False):
+                log("done", self._carry_out(run, folder, log))
+        except Timeout:
+            log("busy", None)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, SystemExit) and _raised_by_submitit(error):
+                raise
+            plain = isinstance(error, UserError | OSError)
+            with contextlib.suppress(OSError):
+                write_text(folder.error, traceback.format_exc())
+            log("failed", str(error) if plain else f"{type(error).__name__}: {error} (see {folder.error})")
+
+    def _carry_out(self, run: Run, folder: RunFolder, log: Log) -> str:
+        experiment, orders, record = run.experiments[0], self.orders, folder.record()
+        if not (record and all(record.answers(each.reading) for each in run.experiments)):
+            if not record and folder.record_file.exists():
+                log("note", f"{folder.record_file} is damaged. Running it again.")
+            for stale in (folder.error, *folder.path.glob(".*.partial")):
+                stale.unlink(missing_ok=True)
+            settings = experiment.model_dump(mode="json", by_alias=True, exclude={"measure", "test_noise"})
+            if not record:
+                write_text(folder.config, yaml.safe_dump({**settings, "seed": run.seed}, sort_keys=False))
+            runner = runner_of(experiment)
+            job = Job(
+                folder,
+                run.seed,
+                run.data_checksum,
+                orders.options,
+                orders.threads,
+                self.number,
+                finished_before=record is not None,
+                progress=lambda share: log("progress", share),
+                note=lambda text: log("note", text),
+            )
+            results, facts, earlier_seconds = runner.run(job, run.experiments)
+            if record and results and facts is None:
+                record = record.model_copy(update={"results": results | record.results})
+            else:
+                record = Record(
+                    key=run.key,
+                    seed=run.seed,
+                    state="diverged" if results is None else "finished",
+                    results=results or {},
+                    seconds=round(earlier_seconds + job.seconds, 3),
+                    data_checksum=run.data_checksum,
+                    commit=orders.commit,
+                    versions=provenance.versions(),
+                    settings=settings,
+                    **{"hardware": provenance.processor(), **(facts or {})},
+                )
+            folder.finish(record)
+        if record.state == "diverged":
+            return "diverged"
+        return f"{experiment.reading} {record.results[experiment.reading]:.4g}"
+
+
+def _logger(events: Any, key: str) -> Log:
+    def log(kind: str, detail: Any) -> None:
+        with contextlib.suppress(OSError):  # the display is not worth a run
+            events.write(json.dumps([key, kind, detail]).encode() + b"\n")
+
+    return log
+
+
+def _raised_by_submitit(error: BaseException) -> bool:
+    """That is how it ends a job that it has requeued. Any other exit is the run's own failure."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return str(frame.f_globals.get("__name__")).startswith("submitit.")

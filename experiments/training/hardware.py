@@ -1,0 +1,85 @@
+"""The fast path: what this machine offers, and a loss function that uses it."""
+
+import ctypes
+import os
+import platform
+import shutil
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from goodnoise.experiments.config.network import NetworkExperiment
+from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.errors import UserError
+
+
+class Tuning(NamedTuple):
+    """The choices that change a result's last bits. A run keeps them when it resumes."""
+
+    threads: int
+    bf16: bool
+    compiled: bool
+
+
+def choose_device(asked: str, worker: int = 0) -> torch.device:
+    """Workers take the visible GPUs in turn."""
+    gpus = torch.cuda.device_count()
+    present = ["cpu", *["mps"] * torch.backends.mps.is_available(), *(f"cuda:{i}" for i in range(gpus))]
+    if asked in ("auto", "cuda") and gpus:
+        return torch.device("cuda", worker % gpus)
+    if asked != "auto" and asked not in present:
+        raise UserError(f"device={asked} is not here; this machine has {', '.join(present)}")
+    return torch.device(present[-1] if asked == "auto" else asked)
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Without the instructions, bfloat16 is emulated and far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def choose_tuning(
+    experiment: NetworkExperiment, options: Options, device: torch.device, threads: int
+) -> Tuning:
+    bf16 = has_bf16(device) if experiment.precision == "auto" else experiment.precision == "bf16"
+    can_compile = device.type != "cpu" or shutil.which(os.environ.get("CXX", "g++"))
+    if options.compile and not can_compile:
+        raise UserError("compile=true needs a C++ compiler: install g++, or set CXX")
+    # Without bf16 the step is bound by arithmetic, and compiling gains a few per cent.
+    pays = bf16 and experiment.recipe.steps >= (experiment.model.compile_after or float("inf"))
+    automatic = bool(device.type == "cpu" and can_compile and pays)
+    return Tuning(threads, bf16, automatic if options.compile is None else options.compile)
+
+
+def loss_function(
+    model: nn.Module, device: torch.device, tuning: Tuning
+) -> Callable[[Tensor, Tensor], Tensor]:
+    """Move the model to the device, channels-last, and return its mean cross-entropy."""
+    torch.set_num_threads(tuning.threads)
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+    _keep_freed_memory()
+    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def loss(images: Tensor, labels: Tensor) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16, enabled=tuning.bf16):
+            logits = model(images)
+        return nn.functional.cross_entropy(logits.float(), labels)
+
+    if not tuning.compiled:
+        return loss
+    torch.compiler.reset()  # or a sweep would reach the limit on recompiling, and go on uncompiled
+    return torch.compile(loss, dynamic=False)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the kernel, and each step then pays page faults to get them again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(mmap_max, 0)

@@ -1,0 +1,89 @@
+"""A finished run, ready to predict."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from goodnoise.experiments.config.network import Network
+from goodnoise.experiments.data.folder import fitted, read_image
+from goodnoise.experiments.data.preprocessing import Preprocessor
+from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.runs.store import RunFolder
+from goodnoise.experiments.training.evaluation import predict
+from goodnoise.experiments.training.network import build_model
+from goodnoise.experiments.training.tensor_files import load_tensors
+
+
+class TrainedNetwork(nn.Module):
+    """A model behind its preprocessing.
+
+    Attributes:
+        classes: the name of each logit's class.
+        shape: the channels, height and width of the images that it takes.
+    """
+
+    def __init__(
+        self, model: nn.Module, preprocessor: Preprocessor, classes: list[str], shape: tuple[int, int, int]
+    ) -> None:
+        super().__init__()
+        self.model, self.preprocessor, self.classes, self.shape = model, preprocessor, classes, shape
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Logits for N x C x H x W images: uint8 from 0 to 255, or floats from 0 to 1."""
+        if images.shape[1:] != self.shape:
+            raise ValueError(
+                f"images must be N x {' x '.join(map(str, self.shape))}, got {tuple(images.shape)}"
+            )
+        if images.dtype != torch.uint8:
+            if not images.is_floating_point() or ((images < 0) | (images > 1)).any():
+                raise ValueError("images must be uint8 from 0 to 255, or floats from 0 to 1, not normalised")
+            images = images * 255
+        logits: Tensor = self.model(self.preprocessor(images))
+        return logits
+
+    def predict(self, images: Sequence[str | os.PathLike[str] | Image.Image]) -> list[str]:
+        """The class of each image file or PIL image, of any size, read as `dataset=folder` reads it."""
+        if isinstance(images, str | os.PathLike | Image.Image):
+            raise TypeError("predict takes a list of images")
+        if not images:
+            return []
+        channels, size, _ = self.shape
+        pixels = [
+            fitted(image, size, channels)
+            if isinstance(image, Image.Image)
+            else read_image(image, size, channels)
+            for image in images
+        ]
+        logits = predict(
+            self.model, self.preprocessor, torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2)
+        )
+        return [self.classes[label] for label in logits.argmax(1).tolist()]
+
+
+def load_run(path: str | os.PathLike[str]) -> TrainedNetwork:
+    """The network of `runs/<key>`, on the CPU and in evaluation mode.
+
+    It imports and calls the `_target_` that the run's config names, so open only runs that you trust.
+    """
+    folder = RunFolder(Path(path))
+    record = folder.record()
+    if not (record and record.state == "finished" and record.classes):
+        raise UserError(f"{folder.path} holds no finished run of a network; `goodnoise runs` lists them.")
+    weights, preprocessing = load_tensors(folder.weights), load_tensors(folder.preprocessing)
+    if weights is None or preprocessing is None:
+        raise UserError(
+            f"{folder.weights if weights is None else folder.preprocessing} is missing or damaged."
+        )
+    channels, size = (record.settings["dataset"][key] for key in ("channels", "size"))
+    with torch.random.fork_rng([]):  # building draws weights, which must not move the caller's generator
+        model = build_model(
+            Network.model_validate(record.settings["model"]), channels, size, len(record.classes)
+        )
+    model.load_state_dict(weights)
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return TrainedNetwork(model, Preprocessor(**preprocessing), record.classes, (channels, size, size)).eval()

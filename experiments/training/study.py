@@ -1,0 +1,124 @@
+"""The runner of the `network` study: train if need be, then measure."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from goodnoise.experiments import machine
+from goodnoise.experiments.config.network import NetworkExperiment
+from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.data.images import load_images
+from goodnoise.experiments.data.preprocessing import Preprocessor, fit_preprocessor
+from goodnoise.experiments.data.splits import Splits, polluted, split
+from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.files import write_text
+from goodnoise.experiments.runs.job import Job, Outcome
+from goodnoise.experiments.runs.provenance import processor
+from goodnoise.experiments.training.evaluation import error_rate, measure, predict
+from goodnoise.experiments.training.hardware import Tuning, choose_device, choose_tuning
+from goodnoise.experiments.training.loading import load_run
+from goodnoise.experiments.training.loop import Loop, Point
+from goodnoise.experiments.training.preflight import estimate
+from goodnoise.experiments.training.tensor_files import load_tensors, save_tensors
+from goodnoise.experiments.training.trainer import Trainer
+
+__all__ = ["estimate", "most_jobs", "prepare", "run"]
+
+_RUNS_A_GPU = 3
+
+
+def prepare(experiments: Sequence[NetworkExperiment], options: Options) -> None:
+    dataset = experiments[0].dataset
+    split(load_images(dataset, options).data, dataset, 0)
+
+
+def most_jobs(experiment: NetworkExperiment, options: Options) -> int:
+    needed = experiment.model.memory_gb * 1e9
+    if experiment.dataset.path:
+        needed += 2 * sum(array.nbytes for array in load_images(experiment.dataset, options).data[:4])
+    gpus = torch.cuda.device_count() if ":" not in options.device else 1
+    slots = {"cpu": machine.cores(), "cuda": _RUNS_A_GPU * gpus, "mps": 1}[choose_device(options.device).type]
+    return min(slots, int(machine.memory() // needed))
+
+
+def run(job: Job, experiments: Sequence[NetworkExperiment]) -> Outcome:
+    experiment, device = experiments[0], choose_device(job.options.device, job.worker)
+    data, checksum = load_images(experiment.dataset, job.options)
+    if checksum != job.data_checksum:
+        raise UserError(f"{experiment.dataset.path} has changed since the command started. Run it again.")
+    splits = split(data, experiment.dataset, job.seed)
+    torch.set_num_threads(job.threads)
+    if job.finished_before:
+        try:
+            network = load_run(job.folder.path).to(device)
+            return Outcome(
+                _measured(network.model, network.preprocessor, splits, job.seed, experiments), None
+            )
+        except UserError as error:
+            job.note(f"{error} Training it again.")
+
+    loop = _loop(job, experiment, splits, len(data.classes), device)
+    loop.run()
+    trainer, curve = loop.trainer, io.StringIO()
+    csv.writer(curve, lineterminator="\n").writerows([Point._fields, *loop.curve])
+    write_text(job.folder.metrics, curve.getvalue())
+    facts = {
+        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else processor(),
+        "precision": "bf16" if trainer.tuning.bf16 else "fp32",
+        "threads": trainer.tuning.threads,
+        "compiled": trainer.tuning.compiled,
+        "classes": data.classes,
+    }
+    if loop.diverged:
+        return Outcome(None, facts, loop.earlier_seconds)
+    for module, path in [
+        (trainer.model, job.folder.weights),
+        (trainer.preprocessor, job.folder.preprocessing),
+    ]:
+        save_tensors({name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}, path)
+    results = _measured(trainer.model, trainer.preprocessor, splits, job.seed, experiments)
+    return Outcome(results, facts, loop.earlier_seconds)
+
+
+def _loop(
+    job: Job, experiment: NetworkExperiment, splits: Splits, classes: int, device: torch.device
+) -> Loop:
+    checkpoint = load_tensors(job.folder.checkpoint)
+    if checkpoint is None and job.folder.checkpoint.exists():
+        job.note(f"{job.folder.checkpoint} is damaged. Training from the start.")
+    tuning = choose_tuning(experiment, job.options, device, job.threads)
+    if checkpoint:
+        job.note(f"{job.folder.key} goes on from step {checkpoint['step']:,}.")
+        kept = Tuning(**checkpoint["tuning"])
+        # Another machine may lack the instructions or the compiler; its last bits differ anyway.
+        tuning = kept if checkpoint["machine"] == [processor(), device.type] else tuning
+    torch.set_num_threads(tuning.threads)
+    train = polluted(splits.train, experiment.noise, job.seed, "train")
+    preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images)
+    trainer = Trainer(experiment, job.seed, train, classes, preprocessor, device, tuning)
+    return Loop(trainer, splits.validation or splits.test, job, checkpoint)
+
+
+def _measured(
+    model: nn.Module,
+    preprocessor: Preprocessor,
+    splits: Splits,
+    seed: int,
+    experiments: Sequence[NetworkExperiment],
+) -> dict[str, float]:
+    """In float32, after the last step: the clean error, and whatever the experiments ask for."""
+    clean = experiments[0].model_copy(update={"test_noise": None})
+    results = {}
+    for condition, experiment in {e.condition: e for e in (clean, *experiments)}.items():
+        test = polluted(splits.test, experiment.test_noise, seed, "test")
+        logits = predict(model, preprocessor, test.images)
+        for name in ["error", "accuracy", *(e.measure for e in experiments if e.condition == condition)]:
+            results[name + condition] = measure(name, logits, test)
+        if splits.validation:
+            held = polluted(splits.validation, experiment.test_noise, seed, "validation")
+            error = error_rate(predict(model, preprocessor, held.images), held.labels)
+            results |= {f"validation error{condition}": error, f"validation accuracy{condition}": 100 - error}
+    return results
