@@ -82,10 +82,9 @@ def train(request: Request, composer: Composer, multirun: bool) -> int:
     assert record
     if record.state == "diverged":
         raise UserError(f"the run diverged: its loss is not finite. Try a lower recipe.lr. See {folder.path}")
-    cell = plan.sheet.cells[0]
-    say(
-        f"{cell.unit}{cell.reading.removeprefix(plan.planned[0].experiment.measure)}: {record.results[cell.reading]:.4g}"
-    )
+    cell, experiment, _ = plan.planned[0]
+    condition = cell.reading.removeprefix(experiment.measure)
+    say(f"{cell.unit}{condition}: {record.results[cell.reading]:.4g}")
     others = (f"{name} {value:.4g}" for name, value in record.results.items() if name != cell.reading)
     say(f"Also: {', '.join(others)}.")
     say(f"It took {duration(record.seconds)}. Written: {folder.path}")

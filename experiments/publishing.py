@@ -24,9 +24,9 @@ def publish(plan: Plan, options: Options, elsewhere: Index, store: Store) -> Res
     result = collect(plan.sheet, plan.folder, elsewhere, store)
     write_tables(result)
     experiments = [each.experiment for each in plan.planned]
-    picture = plan.picture and functools.partial(
-        plan.picture.partial(), experiments=experiments, options=options
-    )
+    picture = None
+    if plan.picture:
+        picture = functools.partial(plan.picture.partial(), experiments=experiments, options=options)
     try:
         write_plots(result, store, picture)
     except MissingDataError:

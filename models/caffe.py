@@ -35,7 +35,7 @@ def average_pool() -> nn.Module:
 
 
 class WithinChannelLRN(nn.Module):
-    """Normalise by the 3x3 neighbourhood in the same channel. `nn.LocalResponseNorm` works across channels."""
+    """Normalise by the 3x3 neighbourhood in one channel. `nn.LocalResponseNorm` works across channels."""
 
     def __init__(self, alpha: float = 5e-5, beta: float = 0.75) -> None:
         super().__init__()

@@ -24,8 +24,8 @@ class ConvPool(nn.Conv2d):
             and not torch.compiler.is_compiling()
             and x.is_contiguous(memory_format=torch.channels_last)
         ):
-            x = _RowsThenColumns.apply(x)
-            return x
+            pooled: Tensor = _RowsThenColumns.apply(x)
+            return pooled
         return nn.functional.max_pool2d(x, 2)
 
 

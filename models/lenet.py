@@ -20,8 +20,8 @@ class LeNet(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.stage2(self.stage1(x))
-        x = self.classifier(self.hidden(x.flatten(1)).relu())
-        return x
+        logits: Tensor = self.classifier(self.hidden(x.flatten(1)).relu())
+        return logits
 
 
 class LeNet5(nn.Module):
@@ -38,8 +38,8 @@ class LeNet5(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         # ReLU commutes with max pooling, and after it has a quarter of the work.
         x = self.stage2(self.stage1(x).relu()).relu()
-        x = self.classifier(self.hidden2(self.hidden1(x.flatten(1)).relu()).relu())
-        return x
+        logits: Tensor = self.classifier(self.hidden2(self.hidden1(x.flatten(1)).relu()).relu())
+        return logits
 
 
 def _last_side(image_size: int) -> int:

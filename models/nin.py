@@ -23,8 +23,8 @@ class NetworkInNetwork(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = self.pool1(self.block1(x))
         x = self.pool2(self.block2(x))
-        x = self.classifier(self.block3(x))
-        return x.relu().mean((2, 3))
+        maps: Tensor = self.classifier(self.block3(x))
+        return maps.relu().mean((2, 3))
 
 
 def _block(kernel: int, *widths: int) -> nn.Sequential:

@@ -27,5 +27,5 @@ class PlainSVHN(nn.Module):
         x = self.normalise(self.max_pool(self.conv1(x)).relu())
         x = self.normalise(self.average_pool(self.conv2(x).relu()))
         x = self.average_pool(self.conv3(x).relu())
-        x = self.classifier(x.flatten(1))
-        return x
+        logits: Tensor = self.classifier(x.flatten(1))
+        return logits

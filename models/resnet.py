@@ -52,8 +52,8 @@ class ResNet(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.activation(self.stages(self.stem(x)))
-        x = self.classifier(self.dropout(x.mean((2, 3))))
-        return x
+        logits: Tensor = self.classifier(self.dropout(x.mean((2, 3))))
+        return logits
 
 
 class Unit(nn.Module):

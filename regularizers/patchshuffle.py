@@ -86,7 +86,7 @@ def _checked(patch_size: PatchSize, epsilon: float, per_channel: bool, permute: 
         sides = [int(side) if side.isdecimal() else side for side in patch_size.split("x")]
     else:
         sides = patch_size if isinstance(patch_size, Sequence) else (patch_size, patch_size)
-    if len(sides) != 2 or not all(_is(side, Integral) and side >= 1 for side in sides):
+    if len(sides) != 2 or not all(_is(side, Integral) and int(side) >= 1 for side in sides):
         raise ValueError(
             f"patch_size must be a positive integer, (height, width) or 'HxW', got {patch_size!r}"
         )
@@ -128,14 +128,13 @@ def _shuffle(
     if x.numel() == 0:
         return x
     rows_and_columns = permute == "rows_and_columns"
-    shuffled: Tensor
     if torch.compiler.is_compiling():
-        shuffled = _compiled_shuffle(x, seed, *patch, epsilon, per_channel, rows_and_columns, False)
-        return shuffled
+        in_graph: Tensor = _compiled_shuffle(x, seed, *patch, epsilon, per_channel, rows_and_columns, False)
+        return in_graph
     if not (x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)):
         x = x.clone()  # dense, with the order of its dimensions kept
     moves = draw_moves(x, int(seed), patch, epsilon, per_channel, rows_and_columns)
-    shuffled = _Move.apply(x, moves, x.stride())
+    shuffled: Tensor = _Move.apply(x, moves, x.stride())
     return shuffled
 
 

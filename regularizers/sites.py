@@ -45,26 +45,27 @@ def _forward_then(
     return getattr(site, name)(output)
 
 
-def _find_sites(model: nn.Module, patterns: list[str]) -> list[nn.Module]:
-    if not patterns:
-        raise ValueError("attach needs at least one pattern, got []")
+def matching_modules(model: nn.Module, patterns: list[str]) -> dict[str, nn.Module]:
+    """By name. A pattern that matches nothing is refused."""
     modules = {name: module for name, module in model.named_modules() if name and _CHILD not in name}
     for pattern in patterns:
         if not any(_matches(name, pattern) for name in modules):
             names = [name for name in modules if name.count(".") == pattern.count(".")] or list(modules)
             raise ValueError(f"{pattern!r} matches no module; the model has {', '.join(names[:12])}")
-    sites = {name: module for name, module in modules.items() if any(_matches(name, p) for p in patterns)}
+    return {name: module for name, module in modules.items() if any(_matches(name, p) for p in patterns)}
+
+
+def _find_sites(model: nn.Module, patterns: list[str]) -> list[nn.Module]:
+    if not patterns:
+        raise ValueError("attach needs at least one pattern, got []")
+    sites = matching_modules(model, patterns)
     for name, site in sites.items():
-        if type(site).forward is nn.Module.forward or (isinstance(site, nn.Sequential) and _own_forward(site)):
-            raise ValueError(
-                f"{name!r} is a {type(site).__name__} that cannot take a layer; name a module in it"
-            )
+        forward = type(site).forward
+        # A container is never called, and a Sequential with its own forward may or may not call a new child.
+        unsure = isinstance(site, nn.Sequential) and forward is not nn.Sequential.forward
+        if unsure or forward is nn.Module.forward:
+            raise ValueError(f"{name!r}, a {type(site).__name__}, cannot take a layer; name a module in it")
     return list(sites.values())
-
-
-def _own_forward(site: nn.Sequential) -> bool:
-    """A Sequential with its own forward may or may not call a new child: it would shuffle twice or never."""
-    return type(site).forward is not nn.Sequential.forward
 
 
 def _matches(name: str, pattern: str) -> bool:

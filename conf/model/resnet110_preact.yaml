@@ -9,4 +9,5 @@ model:
   widths: [16, 32, 64]
   preactivation: true
   stages: [stages.0.*.first_half, stages.1.*.first_half, stages.2.*.first_half]
-  compile_after: 1000
+  compile_after: 300
+  compile_parts: [stem, stages.*.*]

@@ -11,4 +11,5 @@ model:
   stem_stride: 2
   dropout: 0.5
   stages: [stages.0.*.first_half, stages.1.*.first_half, stages.2.*.first_half, stages.3.*.first_half]
-  compile_after: 500
+  compile_after: 300
+  compile_parts: [stem, stages.*.*]

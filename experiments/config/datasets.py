@@ -17,16 +17,18 @@ class Dataset(Settings):
         package: the files lie in this installed package instead.
         url: the web folder that holds `archives` by name, or else `files`.
         archives: like `files`. A tar archive is unpacked where it lies; a gzip file drops its suffix.
+        fetcher: gives the bytes of the one file, for data that has no `url`.
         optional: a table goes on without this data set if its files are absent.
         generated: stand in random data of the same kind, for `budget=smoke`.
     """
 
     name: str
     reader: Target | None = None
-    files: list[tuple[str, Text]] = Field(default_factory=list)
+    files: list[tuple[str, Text]] = []
     package: str | None = None
     url: str | None = None
-    archives: list[tuple[str, Text]] = Field(default_factory=list)
+    archives: list[tuple[str, Text]] = []
+    fetcher: Target | None = None
     optional: bool = False
     generated: bool = False
 
@@ -72,7 +74,7 @@ class TabularDataset(Dataset):
     """Rows and labels, from `reader` or drawn for each seed from a Gaussian around each of `centres`."""
 
     project: bool = False
-    centres: list[tuple[float, float]] = Field(default_factory=list)
+    centres: list[tuple[float, float]] = []
     variance: Positive | None = None
     per_class: Count | None = None
 

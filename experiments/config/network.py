@@ -26,12 +26,14 @@ class Network(Target):
     Attributes:
         stages: for each digit of the bitmask after the first, the pattern that `attach` gets.
         compile_after: the number of steps from which compiling pays on a CPU.
+        compile_parts: patterns of modules to compile one by one, instead of the whole model.
         memory_gb: what `jobs=auto` allows for one run.
     """
 
     name: str
-    stages: list[Text] = Field(default_factory=list)
+    stages: list[Text] = []
     compile_after: Count | None = None
+    compile_parts: list[Text] = []
     memory_gb: Positive = 4
 
 
@@ -143,8 +145,8 @@ class NetworkExperiment(Experiment):
         stages = self.model.stages
         if not re.fullmatch(f"[01]{{{1 + len(stages)}}}", self._bitmask):
             raise ValueError(
-                f"regularizer.layers={self._bitmask} should be input, all, or {1 + len(stages)} digits 0 or 1: "
-                f"one for the input, then one for each stage of {self.model.name} ({', '.join(stages)}). "
+                f"regularizer.layers={self._bitmask} should be input, all, or {1 + len(stages)} digits, "
+                f"each 0 or 1: the input, then the stages of {self.model.name} ({', '.join(stages)}). "
                 "In a YAML file, quote it: an unquoted 0 in front makes it an octal number."
             )
         return self

@@ -77,6 +77,7 @@ class Panel(Settings):
     plot: Literal["curves", "bars", "gains", "heatmap", "none"] = "bars"
     x: Literal["rows", "columns"] = "rows"
     log_x: bool = False
+    log_y: bool = False
 
 
 class Claim(Settings):

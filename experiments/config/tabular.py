@@ -8,15 +8,17 @@ from goodnoise.experiments.config.datasets import Signal, TabularDataset
 from goodnoise.experiments.config.experiment import Experiment, Study
 from goodnoise.experiments.config.schema import Count, Positive, Settings, Target, Whole
 
-_PACKAGE = "goodnoise.experiments.pinoise"
+_RUNNER = "goodnoise.experiments.pinoise.runner"
 
 
 class Classifier(Target):
+    """A scikit-learn classifier."""
+
     name: str
 
 
 class DescribeExperiment(Experiment):
-    runner: ClassVar = f"{_PACKAGE}.describe_study"
+    runner: ClassVar = _RUNNER
     measures: ClassVar = {"samples": "Samples", "features": "Features", "classes": "Classes"}
 
     dataset: TabularDataset
@@ -49,7 +51,7 @@ class DimensionNoiseStudy(Study):
 
 
 class DimensionNoiseExperiment(Experiment):
-    runner: ClassVar = f"{_PACKAGE}.dimension_study"
+    runner: ClassVar = _RUNNER
     measures: ClassVar = {
         "cv_picked": "Test accuracy (%)",
         "clean": "Test accuracy (%)",
@@ -93,7 +95,7 @@ class RectifyStudy(Study):
 
 
 class RectifyExperiment(Experiment):
-    runner: ClassVar = f"{_PACKAGE}.rectify_study"
+    runner: ClassVar = _RUNNER
     measures: ClassVar = {
         "original_points": "Accuracy on the original points (%)",
         "all_points": "Accuracy on all points (%)",
@@ -123,7 +125,7 @@ class ResonanceStudy(Study):
 
 
 class ResonanceExperiment(Experiment):
-    runner: ClassVar = f"{_PACKAGE}.resonance"
+    runner: ClassVar = _RUNNER
     measures: ClassVar = {
         "two_levels": "Information (nats)",
         "simulated": "Information (nats)",

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -75,12 +74,11 @@ def _cached(cache: Path, files: Sequence[str | Path], decode: Callable[[], Loade
 
 
 def _from_cache(cache: Path, stamp: str) -> Loaded | None:
-    # A damaged cache fails its zip checksums, and is then as good as none.
-    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        with cache.open("rb") as file, np.load(file) as stored:
-            if stored["stamp"] == stamp:
-                *arrays, classes = (stored[field] for field in Decoded._fields)
-                return Loaded(Decoded._make([*arrays, classes.tolist()]), str(stored["checksum"]))
+    # A damaged cache fails its zip checksums or its parsing, and is then as good as none.
+    with contextlib.suppress(Exception), cache.open("rb") as file, np.load(file) as stored:
+        if stored["stamp"] == stamp:
+            *arrays, classes = (stored[field] for field in Decoded._fields)
+            return Loaded(Decoded._make([*arrays, classes.tolist()]), str(stored["checksum"]))
     return None
 
 

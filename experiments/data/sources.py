@@ -5,6 +5,7 @@ import hashlib
 import http.client
 import importlib.util
 import shutil
+import socket
 import tarfile
 import urllib.request
 from pathlib import Path
@@ -14,6 +15,7 @@ from rich.progress import DownloadColumn, Progress
 
 from goodnoise.experiments.config.datasets import Dataset
 from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.config.schema import Target
 from goodnoise.experiments.console import console, say
 from goodnoise.experiments.errors import MissingDataError, UserError
 from goodnoise.experiments.files import replacing
@@ -51,19 +53,20 @@ def _complete(dataset: Dataset, root: Path, download: bool) -> None:
             continue
         url = dataset.url and f"{dataset.url}/{source.name}"
         by_hand = f"put {url or 'that file'} (checksum {checksum}) at {source}"
-        if not (source.exists() or (url and download)):
+        if not (source.exists() or (download and (url or dataset.fetcher))):
             missing = min(path for path in holds if not path.exists())
-            cure = f"Set download=true, or {by_hand}" if url else f"It cannot be downloaded: {by_hand}"
-            raise MissingDataError(f"{dataset.name}: {missing} is missing. {cure}.")
+            cure = "Set download=true, or" if url or dataset.fetcher else "Please"
+            raise MissingDataError(f"{dataset.name}: {missing} is missing. {cure} {by_hand}.")
         source.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(source.with_name(f".{source.name}.lock")):
-            if url and not source.exists():
-                try:
+            try:
+                if url and not source.exists():
                     _download(url, source, checksum)
-                except (OSError, http.client.HTTPException, UserError) as error:
-                    raise MissingDataError(
-                        f"{dataset.name}: the download failed ({error}). Try again, or {by_hand}."
-                    ) from None
+                elif dataset.fetcher and not source.exists():
+                    _fetch(dataset.fetcher, source, checksum)
+            except (OSError, ValueError, http.client.HTTPException) as error:
+                message = f"{dataset.name}: the download failed ({error}). Try again, or {by_hand}."
+                raise MissingDataError(message) from None
             if absent := {path for path in holds if not path.exists()}:
                 _verify(source, checksum)
                 _unpack(source, absent)
@@ -87,6 +90,19 @@ def _download(url: str, path: Path, checksum: str) -> None:
             raise UserError(f"it was cut off after {file.tell():,} of {size:,} bytes")
         if hashed.hexdigest() != checksum:
             raise UserError(f"what came has the checksum {hashed.hexdigest()}")
+
+
+def _fetch(fetcher: Target, path: Path, checksum: str) -> None:
+    earlier, hashed = socket.getdefaulttimeout(), _hash_for(checksum)
+    socket.setdefaulttimeout(TIMEOUT_SECONDS)
+    try:
+        hashed.update(content := fetcher.partial()())
+    finally:
+        socket.setdefaulttimeout(earlier)
+    if hashed.hexdigest() != checksum:
+        raise UserError(f"what came has the checksum {hashed.hexdigest()}")
+    with replacing(path) as file:
+        file.write(content)
 
 
 def _unpack(archive: Path, wanted: set[Path]) -> None:

@@ -54,6 +54,6 @@ def latex(text: str) -> str:
 
 def _for_pdflatex(mark: str) -> str:
     """It sets ASCII letters and those with a common accent, and stops at any other."""
-    letter, *accents = unicodedata.normalize("NFD", mark)
+    letter, *accents = list(unicodedata.normalize("NFD", mark))
     plain = letter.isascii() and letter.isprintable() and (not accents or ord(mark) < 0x100)
     return mark if plain or mark in "ßæøÆØ" else f"{{[}}U+{ord(mark):04X}{{]}}"

@@ -80,6 +80,9 @@ def _series(axes: Axes, table: Arranged) -> None:
 
     if kind == "gains":
         axes.axhline(0, color="black", linewidth=0.6)
+    if table.panel.log_y and any(each.by_seed for each in cells.values()):
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
     if table.panel.log_x:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())

@@ -111,5 +111,5 @@ def _csv_rows(sheet: Sheet, summaries: Sequence[Summary]) -> list[list[object]]:
                 [paired.mean, paired.low, paired.high, each.validation, "diverged" if each.diverged else note]
             )
     else:
-        more = [["paper"], *([each.cell.paper] for each in summaries)]
+        more = [[value] for value in ("paper", *(each.cell.paper for each in summaries))]
     return [row + rest for row, rest in zip(rows, more, strict=True)]

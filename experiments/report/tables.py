@@ -125,7 +125,8 @@ def protocol(sheet: Sheet, summaries: Sequence[Summary]) -> str:
     if sheet.sweep and sheet.budget == "paper":
         words = "Full budget"
     if sheet.differences:
-        words = f"Custom result, not the paper's protocol: {sheet.differences}. Otherwise: {words[0].lower()}{words[1:]}"
+        rest = "otherwise as the paper" if sheet.budget == "paper" else words[0].lower() + words[1:]
+        words = f"Custom result with {sheet.differences}; {rest}"
     counts = sorted({each.result.n for each in summaries} - {0})
     if not counts:
         return f"{words}."

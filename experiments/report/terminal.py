@@ -19,12 +19,12 @@ def show_result(result: Result) -> None:
         show_table(table._replace(rows=table.rows[:_MOST_ROWS] + noted))
         if len(hidden) > len(noted):
             say(f"{len(hidden) - len(noted):,} more lines are in {result.file('csv')}.")
-    console.print(result.caption)
+    console.print(f"\n{result.caption}")
     if judged := [("", finding) for finding in result.findings if finding.effect.n]:
         _, header, rows, stub = printed_claims(judged)
         show_table(Printed("", header[1:], [row[1:] for row in rows], stub - 1))
     kinds = [kind for kind in ("csv", "md", "tex", "runs.csv") if result.file(kind).exists()]
-    say(f"Written: {result.file('png')}, and its .{', .'.join(kinds)}")
+    say(f"\nWritten: {result.file('png')}, and its .{', .'.join(kinds)}")
 
 
 def show_table(table: Printed) -> None:
@@ -32,9 +32,10 @@ def show_table(table: Printed) -> None:
         Column(Text(name), justify="left" if i < table.stub else "right", overflow="fold")
         for i, name in enumerate(table.header)
     ]
-    shown = Table(*columns, title=Text(table.title) or None, title_justify="left", box=box.SIMPLE_HEAD)
+    shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     for row in table.rows:
         shown.add_row(*map(Text, row))
+    say(f"\n{table.title}" if table.title else "")
     if console.is_terminal:
         console.print(shown)
     else:  # a log or a pipe has no edge to fold numbers at

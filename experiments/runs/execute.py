@@ -61,9 +61,7 @@ class Execution:
         say(f"{name}: {cells}, {runs} ({done:,} done, {to_do:,} to do).")
         if self.only_recorded:
             results = self.options.results_dir
-            say(
-                f"Counted as done: {counted(self.only_recorded, 'run')} with a line in {results}, but no folder."
-            )
+            say(f"Counted as done: {counted(self.only_recorded, 'run')} known only from {results}.")
         if self.only_to_measure:
             say(f"Trained already, and only to be measured: {counted(self.only_to_measure, 'run')}.")
         if not to_do:
@@ -99,7 +97,7 @@ def _estimates(experiments: Sequence[Experiment], options: Options, threads: int
     studies: dict[str, dict[int, Experiment]] = defaultdict(dict)
     for experiment in experiments:
         studies[experiment.runner][id(experiment)] = experiment
-    costs = {}
+    costs: dict[int, float] = {}
     for study in studies.values():
         distinct = list(study.values())
         costs |= dict(zip(study, runner_of(distinct[0]).estimate(distinct, options, threads), strict=True))

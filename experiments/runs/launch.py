@@ -36,7 +36,7 @@ class Ending:
 
 
 class Launcher:
-    """`jobs` and `threads` follow from the whole sweep, so that what is left of it gets the same last bits."""
+    """`jobs` and `threads` follow from the whole sweep, so that the rest of it gets the same last bits."""
 
     def __init__(
         self, composer: Composer, hydra_settings: Mapping[str, Any], options: Options, sweep: Sequence[Run]

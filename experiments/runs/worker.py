@@ -18,6 +18,7 @@ from filelock import Timeout
 from omegaconf import DictConfig
 
 from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.console import counted
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.files import write_text
 from goodnoise.experiments.runs import provenance
@@ -164,7 +165,9 @@ class _Worker:
             folder.finish(record)
         if record.state == "diverged":
             return "diverged"
-        return f"{experiment.reading} {record.results[experiment.reading]:.4g}"
+        if len(run.experiments) > 1:
+            return counted(len(run.experiments), "result")
+        return f"{experiment.measure} {record.results[experiment.reading]:.4g}"
 
 
 def _logger(events: Any, key: str) -> Log:

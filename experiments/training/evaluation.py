@@ -16,7 +16,11 @@ def predict(model: nn.Module, preprocessor: Preprocessor, images: Tensor, bf16: 
     device, logits = preprocessor.mean.device, []
     for batch in images.split(max(1, _PIXELS_A_BATCH // (images.shape[2] * images.shape[3]))):
         inputs = preprocessor(batch.to(device))
-        with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+        # Compiling again for evaluation would cost more than it saves, and `load_run` could not repeat it.
+        with (
+            torch.autocast(device.type, torch.bfloat16, enabled=bf16),
+            torch.compiler.set_stance("force_eager"),
+        ):
             logits.append(model(inputs).float().cpu())
     return torch.cat(logits)
 

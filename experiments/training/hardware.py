@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.errors import UserError
+from goodnoise.regularizers.sites import matching_modules
 
 
 class Tuning(NamedTuple):
@@ -37,7 +38,7 @@ def choose_device(asked: str, worker: int = 0) -> torch.device:
 def has_bf16(device: torch.device) -> bool:
     """Without the instructions, bfloat16 is emulated and far slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
@@ -55,7 +56,7 @@ def choose_tuning(
 
 
 def loss_function(
-    model: nn.Module, device: torch.device, tuning: Tuning
+    model: nn.Module, device: torch.device, tuning: Tuning, parts: list[str]
 ) -> Callable[[Tensor, Tensor], Tensor]:
     """Move the model to the device, channels-last, and return its mean cross-entropy."""
     torch.set_num_threads(tuning.threads)
@@ -70,10 +71,17 @@ def loss_function(
             logits = model(images)
         return nn.functional.cross_entropy(logits.float(), labels)
 
-    if not tuning.compiled:
-        return loss
+    if tuning.compiled:
+        _compile(matching_modules(model, parts).values() if parts else [model])
+    return loss
+
+
+def _compile(modules: Iterable[nn.Module]) -> None:
+    """Units of one shape share their code, so a deep ResNet compiles as quickly as a shallow one."""
     torch.compiler.reset()  # or a sweep would reach the limit on recompiling, and go on uncompiled
-    return torch.compile(loss, dynamic=False)
+    torch._dynamo.config.recompile_limit = 64
+    for module in modules:
+        module.compile(dynamic=False)
 
 
 def _keep_freed_memory() -> None:

@@ -85,5 +85,5 @@ def load_run(path: str | os.PathLike[str]) -> TrainedNetwork:
             Network.model_validate(record.settings["model"]), channels, size, len(record.classes)
         )
     model.load_state_dict(weights)
-    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.to(memory_format=torch.channels_last)
     return TrainedNetwork(model, Preprocessor(**preprocessing), record.classes, (channels, size, size)).eval()

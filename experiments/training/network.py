@@ -70,8 +70,8 @@ class _OwnStream(nn.Module):
     def _drawn(self, x: Tensor) -> Tensor:
         with torch.random.fork_rng([] if x.is_cpu else [x.device.index], device_type=x.device.type):
             seed_generator(x.device, int(self.seed))
-            x = self.layer(x)
-        return x
+            output: Tensor = self.layer(x)
+        return output
 
 
 def seed_generator(device: torch.device, seed: int) -> None:

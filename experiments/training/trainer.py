@@ -33,7 +33,7 @@ class Trainer:
             experiment.model, experiment.dataset.channels, experiment.dataset.size, classes
         )
         self.regularization = Regularization(self.model, experiment)
-        self.loss = loss_function(self.model, device, tuning)
+        self.loss = loss_function(self.model, device, tuning, experiment.model.compile_parts)
         self.preprocessor = preprocessor.to(device)
         self.batches = Batches(train, self.preprocessor, self.recipe, seed, device)
         self.solver = Solver(self.model, self.recipe)

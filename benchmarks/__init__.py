@@ -1,0 +1,1 @@
+"""`make bench`: ours beside plain PyTorch, in one run."""

@@ -1,0 +1,44 @@
+title: "Positive-incentive Noise, Figure 5: rectifying K-means"
+caption: >-
+  Accuracy is on the points that were fitted. The paper counts the added points too; the controls count the
+  original points alone, and score the noisy model on all points without refitting it. The counts and labels
+  of added points are inferred from the paper's percentages. The last column is our search, which is given
+  ten original points of each class to trust.
+cost: Under a minute.
+settings: {model: kmeans}
+seeds: 30
+
+grids:
+  - axes:
+      dataset: [toy, iris, wine]
+      measure: [all_points, original_points, frozen]
+      study.panel: [clean, noisy, rectified, excessive, searched]
+    paper:
+      - [[100.00, 90.91, 92.00, 76.92, null], &none [null, null, null, null, null], *none]
+      - [[88.67, 88.39, 89.38, 66.67, null], *none, *none]
+      - [[94.94, 92.35, 94.58, 94.37, null], *none, *none]
+picture: {_target_: goodnoise.experiments.pictures.rectifying.panels}
+
+labels:
+  dataset: {name: Data set, values: {toy: Toy, iris: Iris, wine: Wine}}
+  measure:
+    name: Scored on
+    values: {all_points: all points, original_points: original points, frozen: "all, not refitted"}
+panels:
+  - {rows: [dataset, measure], columns: [study.panel], unit: Accuracy (%)}
+
+claims:
+  - says: Rectifying points repair K-means, counting all points.
+    higher: {measure: all_points, study.panel: rectified}
+    lower: {measure: all_points, study.panel: noisy}
+  - says: "Control: they repair K-means on the original points."
+    higher: {measure: original_points, study.panel: rectified}
+    lower: {measure: original_points, study.panel: noisy}
+  - says: Too many rectifying points spoil K-means, counting all points.
+    higher: {measure: all_points, study.panel: rectified}
+    lower: {measure: all_points, study.panel: excessive}
+  - says: "Control: too many spoil K-means on the original points."
+    higher: {measure: original_points, study.panel: rectified}
+    lower: {measure: original_points, study.panel: excessive}
+
+smoke: {seeds: 1}

@@ -1,0 +1,86 @@
+title: "PatchShuffle, Table 2: architectures and training-set sizes on CIFAR-10"
+caption: >-
+  Patches are 2x2 and ε is 0.05. PreAct shuffles the images and every residual unit; the others, the images.
+cost: 12 ResNet-110 runs and 2 of NIN a seed, 190 PFLOP. Two are Table 1's.
+settings: {dataset: cifar10}
+baseline: {regularizer: none}
+
+grids:
+  - axes: {model: nin, dataset.train_size: 50000, regularizer: &both [none, patchshuffle]}
+    paper: &nin [10.43, 10.09]
+  - axes: {model: resnet110_preact, dataset.train_size: 50000, regularizer: *both}
+    settings: {regularizer.layers: all}
+    paper: &preact [6.37, 5.82]
+  - axes:
+      model: resnet110_modified
+      dataset.train_size: [9000, 15000, 24000, 40000, 50000]
+      regularizer: *both
+    paper: &modified [[22.12, 18.20], [14.26, 13.76], [9.83, 9.64], [7.17, 6.66], [6.33, 5.66]]
+
+labels:
+  model:
+    name: Model
+    values: {nin: NIN, resnet110_preact: ResNet-110-PreAct, resnet110_modified: ResNet-110-Modified}
+  dataset.train_size: {name: Training images}
+  regularizer: {values: {none: std-BP, patchshuffle: PatchShuffle}}
+panels:
+  - {title: Architectures, where: {dataset.train_size: 50000}, rows: [model], columns: [regularizer]}
+  - &sizes
+    title: Training-set sizes
+    where: {model: resnet110_modified}
+    rows: [dataset.train_size]
+    columns: [regularizer]
+    plot: curves
+
+claims:
+  - says: Across the three architectures, PatchShuffle lowers the error.
+    higher: {dataset.train_size: 50000, regularizer: none}
+    lower: {dataset.train_size: 50000, regularizer: patchshuffle}
+  - &any_size
+    says: Across the training-set sizes, PatchShuffle lowers the error.
+    higher: {model: resnet110_modified, regularizer: none}
+    lower: {model: resnet110_modified, regularizer: patchshuffle}
+  - says: It gains more on the smallest training set than on the others.
+    higher:
+      - {dataset.train_size: 9000, regularizer: none}
+      - {model: resnet110_modified, dataset.train_size: &larger [15000, 24000, 40000, 50000], regularizer: patchshuffle}
+    lower:
+      - {dataset.train_size: 9000, regularizer: patchshuffle}
+      - {model: resnet110_modified, dataset.train_size: *larger, regularizer: none}
+
+quick:
+  caption: >-
+    Here the training sets are a twentieth of the paper's, whose numbers stand beside them. The ResNets have
+    8 layers and train for 2,000 steps, and NIN trains for 1,000 steps of 64 images.
+  cost: 12 ResNet-8 runs and 2 of NIN a seed, 0.4 PFLOP. Two are Table 1's.
+  settings: {model.depth: 8, recipe.steps: 2000}
+  grids:
+    - axes: {model: nin, dataset.train_size: 2500, regularizer: *both}
+      settings: {recipe.steps: 1000, recipe.batch_size: 64}
+      paper: *nin
+    - axes: {model: resnet110_preact, dataset.train_size: 2500, regularizer: *both}
+      settings: {regularizer.layers: all}
+      paper: *preact
+    - axes: {model: resnet110_modified, dataset.train_size: [450, 750, 1200, 2000, 2500], regularizer: *both}
+      paper: *modified
+  labels:
+    model: {name: Model, values: {nin: NIN, resnet110_preact: ResNet-8-PreAct, resnet110_modified: ResNet-8-Modified}}
+    dataset.train_size: {name: Training images}
+    regularizer: {values: {none: std-BP, patchshuffle: PatchShuffle}}
+  panels:
+    - {title: Architectures, where: {dataset.train_size: 2500}, rows: [model], columns: [regularizer]}
+    - *sizes
+  claims:
+    - says: Across the three architectures, PatchShuffle lowers the error.
+      higher: {dataset.train_size: 2500, regularizer: none}
+      lower: {dataset.train_size: 2500, regularizer: patchshuffle}
+    - *any_size
+    - says: It gains more on the smallest training set than on the others.
+      higher:
+        - {dataset.train_size: 450, regularizer: none}
+        - {model: resnet110_modified, dataset.train_size: &rest [750, 1200, 2000, 2500], regularizer: patchshuffle}
+      lower:
+        - {dataset.train_size: 450, regularizer: patchshuffle}
+        - {model: resnet110_modified, dataset.train_size: *rest, regularizer: none}
+smoke:
+  settings: {model.depth: 8}
