@@ -21,7 +21,7 @@ from goodnoise.experiments.report.terminal import show_result, show_table
 from goodnoise.experiments.runs.execute import Execution
 from goodnoise.experiments.runs.job import runner_of
 from goodnoise.experiments.runs.launch import Ending
-from goodnoise.experiments.runs.listing import distinguishing, list_runs
+from goodnoise.experiments.runs.listing import list_runs
 from goodnoise.experiments.runs.plan import Plan, plan_sweep, plan_table
 from goodnoise.experiments.runs.request import Request, read_request
 from goodnoise.experiments.runs.store import RunFolder, stored_runs
@@ -134,10 +134,7 @@ def report(request: Request, composer: Composer) -> int:
 def runs(request: Request, settings: Sequence[str], composer: Composer) -> int:
     seeds = overrides.parse(settings, composer.loader).get("seed")
     found = list_runs(request.options.runs_dir, request.science | ({"seed": seeds} if seeds else {}))
-    rows = [
-        [run.key, run.state, run.result, words]
-        for run, words in zip(found, distinguishing(found), strict=True)
-    ]
+    rows = [[run.key, run.state, run.result, run.summary] for run in found]
     if rows:
         show_table(
             Printed("", ["Key", "State", "Result", "Settings"], sorted(rows, key=lambda row: row[3]), 4)

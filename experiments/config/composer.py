@@ -1,9 +1,10 @@
 """Hydra composes the YAML files. This is the only module that sees a `DictConfig` of a run's settings."""
 
 import copy
+import functools
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
@@ -24,6 +25,8 @@ from goodnoise.experiments.errors import UserError, blamed_on
 
 PACKAGED = Path(str(resources.files("goodnoise.conf")))
 
+_PACKAGED_CHOICES: dict[tuple[str, ...], DictConfig] = {}
+
 OmegaConf.register_new_resolver("tenth", lambda steps: max(1, steps // 10), replace=True)
 
 
@@ -39,8 +42,9 @@ class Composer:
         self.config_dir = config_dir
         self.loader = GlobalHydra.instance().config_loader()
         self._search = {"hydra.searchpath": [f"file://{config_dir}"]} if config_dir else {}
-        self._composed: dict[tuple[str, ...], DictConfig] = {}
-        self.whole({})  # also puts `config_dir` on the loader's search path, which `glob()` reads
+        self._composed = {} if config_dir else _PACKAGED_CHOICES
+        if config_dir:
+            self.whole({})  # puts the folder on the loader's search path, which `glob()` reads
 
     def whole(self, settings: Mapping[str, Any]) -> DictConfig:
         """The config with Hydra's own section, as a launcher needs it."""
@@ -48,15 +52,14 @@ class Composer:
             return hydra.compose("config", for_hydra({**self._search, **settings}), return_hydra_config=True)
 
     def options(self, settings: Mapping[str, Any]) -> Options:
-        config = self._groups({key: value for key, value in settings.items() if key == "budget"})
-        own = OmegaConf.masked_copy(config, list(Options.model_fields))
         with _explained():
-            return checked(Options, _plain(OmegaConf.merge(own, dict(settings))))
+            return checked(Options, _plain(OmegaConf.create({**_default_options(), **settings})))
 
     def experiment(self, settings: Mapping[str, Any]) -> Composed:
         groups = {key: value for key, value in settings.items() if _for_hydra(key)}
         config = self._groups(groups)
         values = {key: value for key, value in settings.items() if key not in groups}
+        _refuse_options(values)
         absent = [key for key in values if not _has(config, key)]
         with _explained():
             config = copy.deepcopy(config)
@@ -89,6 +92,8 @@ class Composer:
                 for group, name in config.pop("hydra").runtime.choices.items():
                     if group in GROUPS and isinstance(config.get(group), DictConfig):
                         config[group].name = name
+            raw: Any = OmegaConf.to_container(config)
+            _refuse_options(key for key, value in _default_options().items() if raw.get(key) != value)
             self._composed[choice] = config
         return self._composed[choice]
 
@@ -139,6 +144,18 @@ def _check_folder(config_dir: Path) -> None:
             read_yaml(file)
             if re.match(rb"\xef\xbb\xbf\s*#\s*@package", file.read_bytes()):
                 raise UserError(f"{file} starts with a BOM, which hides `# @package`. Save it without one.")
+
+
+@functools.cache
+def _default_options() -> dict[str, Any]:
+    values = read_yaml(PACKAGED / "config.yaml")
+    return {key: values[key] for key in Options.model_fields if key != "budget"} | {"budget": "paper"}
+
+
+def _refuse_options(keys: Iterable[str]) -> None:
+    for key in keys:
+        if key != "budget" and key in Options.model_fields:
+            raise UserError(f"a YAML file sets {key}, which holds for the whole command; give it there")
 
 
 def _for_hydra(key: str) -> bool:

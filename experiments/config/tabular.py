@@ -16,6 +16,12 @@ class Classifier(Target):
 
     name: str
 
+    @model_validator(mode="after")
+    def _no_network(self) -> Self:
+        if "stages" in self.arguments:
+            raise ValueError(f"{self.name} is a network for images; a table of numbers needs one like svm")
+        return self
+
 
 class DescribeExperiment(Experiment):
     runner: ClassVar = _RUNNER

@@ -23,11 +23,13 @@ class Listed(NamedTuple):
     state: str
     result: str
     settings: dict[str, str]
+    summary: str = ""
 
 
 def list_runs(runs_dir: Path, filters: Mapping[str, Sequence[Any]]) -> list[Listed]:
     """The runs that have one of the wanted values for every key. `state` and `key` filter too."""
     runs = [_listed(folder) for folders in stored_runs(runs_dir).values() for folder in folders]
+    runs = [run._replace(summary=words) for run, words in zip(runs, _distinguishing(runs), strict=True)]
     wanted = {key: {spelled(value) for value in values} for key, values in filters.items()}
     if strange := wanted.get("state", set()) - {*STATES}:
         raise UserError(f"state={min(strange)} should be one of {', '.join(STATES)}")
@@ -44,7 +46,7 @@ def list_runs(runs_dir: Path, filters: Mapping[str, Sequence[Any]]) -> list[List
     ]
 
 
-def distinguishing(runs: Sequence[Listed]) -> list[str]:
+def _distinguishing(runs: Sequence[Listed]) -> list[str]:
     """For each run its choice of groups, and the settings in which runs with the same choice differ."""
 
     def scope(run: Listed, key: str) -> tuple[str, str | None]:

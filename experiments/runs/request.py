@@ -40,5 +40,6 @@ def read_request(arguments: Sequence[str], composer: Composer) -> Request:
             hydra[key] = values[0]
     if seeds and options.get("seeds"):
         raise UserError("give either a list, as in seed=0,1,2, or a count, as in seeds=3")
-    composer.whole(hydra)
+    if hydra:
+        composer.whole(hydra)  # refuses a wrong one now, even if there turns out to be nothing to launch
     return Request(science, hydra, composer.options(options), seeds)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.data.splits import Split
+from goodnoise.experiments.training.hardware import eagerly
 
 _PIXELS_A_BATCH = 2**17  # small batches stay in the processor's cache
 
@@ -16,11 +17,7 @@ def predict(model: nn.Module, preprocessor: Preprocessor, images: Tensor, bf16: 
     device, logits = preprocessor.mean.device, []
     for batch in images.split(max(1, _PIXELS_A_BATCH // (images.shape[2] * images.shape[3]))):
         inputs = preprocessor(batch.to(device))
-        # Compiling again for evaluation would cost more than it saves, and `load_run` could not repeat it.
-        with (
-            torch.autocast(device.type, torch.bfloat16, enabled=bf16),
-            torch.compiler.set_stance("force_eager"),
-        ):
+        with torch.autocast(device.type, torch.bfloat16, enabled=bf16), eagerly():
             logits.append(model(inputs).float().cpu())
     return torch.cat(logits)
 

@@ -4,7 +4,9 @@ import ctypes
 import os
 import platform
 import shutil
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import torch
@@ -82,6 +84,12 @@ def _compile(modules: Iterable[nn.Module]) -> None:
     torch._dynamo.config.recompile_limit = 64
     for module in modules:
         module.compile(dynamic=False)
+
+
+def eagerly() -> AbstractContextManager[object]:
+    """For evaluation: compiling again would cost more than it saves, and `load_run` could not repeat it."""
+    compiler_loaded = "torch._dynamo" in sys.modules  # asking it would load it, which takes seconds
+    return torch.compiler.set_stance("force_eager") if compiler_loaded else nullcontext()
 
 
 def _keep_freed_memory() -> None:

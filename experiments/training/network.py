@@ -64,7 +64,7 @@ class _OwnStream(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:
-            x = torch.compiler.disable(self._drawn)(x)
+            x = (torch.compiler.disable(self._drawn) if torch.compiler.is_compiling() else self._drawn)(x)
         return x
 
     def _drawn(self, x: Tensor) -> Tensor:

@@ -56,10 +56,11 @@ class Trainer:
             "loss_sum": self.loss_sum,
             "tuning": self.tuning._asdict(),
             "model": self.model.state_dict(),
-            "optimizer": self.solver.optimizer.state_dict(),
+            "velocities": self.solver.velocities,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.step, self.loss_sum = state["step"], state["loss_sum"].to(self.device)
         self.model.load_state_dict(state["model"])
-        self.solver.optimizer.load_state_dict(state["optimizer"])
+        for name, velocity in self.solver.velocities.items():
+            velocity.copy_(state["velocities"][name])
