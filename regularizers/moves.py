@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from goodnoise.regularizers.permutations import element_orders, row_column_orders
+from goodnoise.regularizers.permutations import Shuffler, shuffler
 
 # Moving needs only an element's width, and the integer kernels exist on every device.
 _INTEGER_OF_WIDTH = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+_ELEMENTS_AT_ONCE = 2**15  # their offsets stay in the processor's cache
 
 
 class Moves(NamedTuple):
@@ -22,12 +24,13 @@ class Moves(NamedTuple):
     target: Tensor
 
 
-class _Grid(NamedTuple):
-    """A map's elements, listed patch by patch, with patches of one size together."""
+class _Region(NamedTuple):
+    """The part of a map whose patches have one size. Its elements are listed patch by patch."""
 
-    regions: list[tuple[int, int, int]]  # how many patches, their height, their width
-    first: NDArray[np.int32]  # for each listed element, where its patch starts in the list
-    offsets: Tensor  # for each listed element, its offset in memory from the map's corner
+    patches: int
+    shuffled: Shuffler  # of the elements' offsets in memory from their patch's corner
+    corners: NDArray[np.int64]  # for each listed element, its patch's offset from the map's corner
+    offsets: NDArray[np.int64]  # and its own
 
 
 def _bands(length: int, patch: int) -> list[tuple[int, int, int]]:
@@ -37,18 +40,29 @@ def _bands(length: int, patch: int) -> list[tuple[int, int, int]]:
 
 
 @functools.lru_cache(maxsize=64)
-def _grid(
-    size: tuple[int, ...], patch: tuple[int, int], strides: tuple[int, ...], device: torch.device
-) -> _Grid:
-    memory = np.add.outer(np.arange(size[0]) * strides[0], np.arange(size[1]) * strides[1])
-    regions, offsets, within = [], [], []
-    for (top, rows, height), (left, columns, width) in itertools.product(*map(_bands, size, patch)):
+def _layout(
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    patch: tuple[int, int],
+    per_channel: bool,
+    rows_and_columns: bool,
+) -> tuple[NDArray[np.int64], list[_Region]]:
+    """Where each switch's maps start in memory, as switches x maps x 1, and the regions of a map."""
+    along = [np.arange(length) * stride for length, stride in zip(shape, strides, strict=True)]
+    starts, memory = np.add.outer(along[0], along[1]), np.add.outer(along[2], along[3])
+    regions = []
+    for (top, rows, height), (left, columns, width) in itertools.product(*map(_bands, shape[2:], patch)):
         block = memory[top : top + rows * height, left : left + columns * width]
-        regions.append((rows * columns, height, width))
-        offsets.append(block.reshape(rows, height, columns, width).swapaxes(1, 2).ravel())
-        within.append(np.tile(np.arange(height * width), rows * columns))
-    first = (np.arange(memory.size) - np.concatenate(within)).astype(np.int32)
-    return _Grid(regions, first, torch.from_numpy(np.concatenate(offsets)).to(device))
+        listed, within = (
+            block.reshape(rows, height, columns, width).swapaxes(1, 2),
+            memory[:height, :width].copy(),
+        )
+        regions.append(
+            _Region(
+                rows * columns, shuffler(within, rows_and_columns), (listed - within).ravel(), listed.ravel()
+            )
+        )
+    return starts.reshape(-1, 1 if per_channel else shape[1], 1), regions
 
 
 def draw_moves(
@@ -58,33 +72,28 @@ def draw_moves(
     epsilon: float,
     per_channel: bool,
     rows_and_columns: bool,
-) -> Moves | None:
-    """Algorithm 1's switches r and mappings Z for a dense N x C x H x W batch; None if no switch is on."""
-    rng = np.random.default_rng(seed % 2**64)
-    images, channels = batch.shape[:2]
-    corners = np.add.outer(np.arange(images) * batch.stride(0), np.arange(channels) * batch.stride(1))
-    corners = corners.reshape(-1, 1 if per_channel else channels, 1)  # a row for each switch
-    corners = corners[rng.random(len(corners)) < epsilon]
-    chosen = len(corners)
-    if not chosen:
-        return None
-
-    grid = _grid(batch.shape[2:], patch, batch.stride()[2:], batch.device)
-    orders = [
-        row_column_orders(rng, chosen * patches, height, width)
-        if rows_and_columns
-        else element_orders(rng, chosen * patches, height * width)
-        for patches, height, width in grid.regions
-    ]
-    listed = np.concatenate([order.reshape(chosen, -1) for order in orders], axis=1, dtype=np.int32)
-    listed += grid.first
-
-    origin = torch.from_numpy(corners).to(batch.device)
-    shuffled = grid.offsets.index_select(0, torch.from_numpy(listed.ravel()).to(batch.device))
-    return Moves((origin + shuffled.view(chosen, 1, -1)).view(-1), (origin + grid.offsets).view(-1))
+) -> Iterator[Moves]:
+    """Algorithm 1's switches r and mappings Z for a dense N x C x H x W batch, a few maps at a time."""
+    rng, shape, device = np.random.default_rng(seed % 2**64), batch.shape, batch.device
+    starts, regions = _layout(shape, batch.stride(), patch, per_channel, rows_and_columns)
+    chosen = starts.compress(rng.random(len(starts)) < epsilon, axis=0)
+    step = max(1, _ELEMENTS_AT_ONCE // (shape[2] * shape[3]))
+    for first in range(0, len(chosen), step):
+        maps = chosen[first : first + step]
+        for region in regions:
+            source = region.shuffled(rng, len(maps) * region.patches).reshape(len(maps), 1, -1)
+            source += region.corners
+            source = np.add(source, maps, out=source if per_channel else None)
+            target = maps + region.offsets
+            yield Moves(
+                torch.from_numpy(source.ravel()).to(device), torch.from_numpy(target.ravel()).to(device)
+            )
 
 
-def move_(batch: Tensor, source: Tensor, target: Tensor) -> None:
-    """Apply moves to a dense batch in place. Swapping `source` and `target` undoes them."""
+def move_(batch: Tensor, moves: Iterable[Moves], inverse: bool) -> Tensor:
+    """Apply moves to a dense batch in place, or undo them."""
     memory = batch.as_strided((batch.numel(),), (1,)).view(_INTEGER_OF_WIDTH.get(batch.itemsize, batch.dtype))
-    memory.scatter_(0, target, memory.index_select(0, source))
+    for each in moves:
+        source, target = reversed(each) if inverse else each
+        memory.scatter_(0, target, memory.gather(0, source))
+    return batch

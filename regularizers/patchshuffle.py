@@ -103,7 +103,7 @@ _PERMUTE = get_args(Permute)
 
 
 def _is(value: object, kind: type) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, kind) and not isinstance(value, bool))
 
 
 def _draw_seed(generator: torch.Generator | None) -> Tensor:
@@ -128,13 +128,14 @@ def _shuffle(
     if x.numel() == 0:
         return x
     rows_and_columns = permute == "rows_and_columns"
+    shuffled: Tensor
     if torch.compiler.is_compiling():
-        in_graph: Tensor = _compiled_shuffle(x, seed, *patch, epsilon, per_channel, rows_and_columns, False)
-        return in_graph
-    if not (x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)):
-        x = x.clone()  # dense, with the order of its dimensions kept
-    moves = draw_moves(x, int(seed), patch, epsilon, per_channel, rows_and_columns)
-    shuffled: Tensor = _Move.apply(x, moves, x.stride())
+        shuffled = _CompiledShuffle.apply(x, seed, (*patch, epsilon, per_channel, rows_and_columns))
+    else:
+        if not (x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)):
+            x = x.clone()  # dense, with the order of its dimensions kept
+        moves = list(draw_moves(x, int(seed), patch, epsilon, per_channel, rows_and_columns))
+        shuffled = _Move.apply(x, moves, x.stride(), False)
     return shuffled
 
 
@@ -142,23 +143,43 @@ class _Move(torch.autograd.Function):
     """Eager mode keeps the mapping Z for the backward pass, as Algorithm 1 does."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, moves: Moves | None, strides: tuple[int, ...]) -> Tensor:
-        ctx.moves, ctx.strides = moves, strides
-        moved = x.new_empty_strided(x.shape, strides).copy_(x)
-        if moves:
-            move_(moved, *moves)
-        return moved
+    def forward(ctx: Any, x: Tensor, moves: list[Moves], strides: tuple[int, ...], inverse: bool) -> Tensor:
+        ctx.undoing = moves, strides, not inverse
+        return _moved(x, moves, strides, inverse)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        if ctx.undoing[0]:
+            gradient = (_Move.apply if torch.is_grad_enabled() else _moved)(gradient, *ctx.undoing)
+        return gradient, None, None, None
+
+
+def _moved(x: Tensor, moves: list[Moves], strides: tuple[int, ...], inverse: bool) -> Tensor:
+    copy = x.clone() if x.stride() == strides else x.new_empty_strided(x.shape, strides).copy_(x)
+    return move_(copy, moves, inverse) if moves else copy
+
+
+class _CompiledShuffle(torch.autograd.Function):
+    """A graph cannot hold a mapping whose length is random, so the backward pass draws it again.
+
+    The copies are in the graph, where the compiler fuses them into their neighbours or drops them.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, seed: Tensor, settings: tuple[Any, ...]) -> Tensor:
+        ctx.save_for_backward(seed)
+        ctx.settings = settings
+        _shuffle_(copy := x.clone(), seed, *settings, False)
+        return copy
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        if not ctx.moves:
-            return gradient, None, None
-        return _Move.apply(gradient, Moves(ctx.moves.target, ctx.moves.source), ctx.strides), None, None
+        _shuffle_(copy := gradient.clone(), *ctx.saved_tensors, *ctx.settings, True)
+        return copy, None, None
 
 
-# A graph cannot hold a mapping whose length is random, so compiled code draws it again from the seed.
-@torch.library.custom_op("goodnoise::patch_shuffle", mutates_args=())
-def _compiled_shuffle(
+@torch.library.custom_op("goodnoise::patch_shuffle_", mutates_args=["x"])
+def _shuffle_(
     x: Tensor,
     seed: Tensor,
     height: int,
@@ -167,21 +188,7 @@ def _compiled_shuffle(
     per_channel: bool,
     rows_and_columns: bool,
     inverse: bool,
-) -> Tensor:
-    moved = x.clone()
-    if moves := draw_moves(moved, int(seed), (height, width), epsilon, per_channel, rows_and_columns):
-        move_(moved, *(reversed(moves) if inverse else moves))
-    return moved
-
-
-def _keep_seed(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    _, seed, *ctx.settings, ctx.inverse = inputs
-    ctx.save_for_backward(seed)
-
-
-def _unshuffle(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    return _compiled_shuffle(gradient, *ctx.saved_tensors, *ctx.settings, not ctx.inverse), *[None] * 7
-
-
-_compiled_shuffle.register_fake(lambda x, *_: torch.empty_like(x))
-_compiled_shuffle.register_autograd(_unshuffle, setup_context=_keep_seed)
+) -> None:
+    dense = x if x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last) else x.contiguous()
+    moves = draw_moves(dense, int(seed), (height, width), epsilon, per_channel, rows_and_columns)
+    x.copy_(move_(dense, moves, inverse))  # onto itself, that is free

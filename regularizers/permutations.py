@@ -1,25 +1,49 @@
 """Uniformly random orders of a patch, many at a time."""
 
 import functools
-import itertools
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_LARGEST_TABLE = 8  # 8! orders fit in the processor's cache; 9! do not
+Shuffler = Callable[[np.random.Generator, int], NDArray[np.int64]]
+
+_LARGEST_TABLE = 9  # its 9! orders take 3 MB
+_LARGEST_TABLE_OF_VALUES = 6
 _LARGEST_FOR_32_BITS = 64  # leaves 26 random bits a key, more than a float32 has
 
 
 @functools.cache
 def _all_orders(length: int) -> NDArray[np.uint8]:
-    return np.array(list(itertools.permutations(range(length))), dtype=np.uint8)
+    if length == 1:
+        return np.zeros((1, 1), np.uint8)
+    rest = _all_orders(length - 1)
+    return np.vstack([np.insert(rest + (rest >= first), 0, first, axis=1) for first in range(length)])
 
 
-def element_orders(rng: np.random.Generator, count: int, length: int) -> NDArray[np.integer]:
-    """`count` independent orders of `length` elements, as a (count, length) array."""
+def shuffler(patch: NDArray[np.int64], rows_and_columns: bool) -> Shuffler:
+    """A function that gives `count` rows, each with the values of `patch` in an order of its own."""
+    if rows_and_columns:  # Eq. 3, read literally
+        return functools.partial(_rows_and_columns, patch)
+    if patch.size <= _LARGEST_TABLE_OF_VALUES:
+        return functools.partial(_rows_of, patch.take(_all_orders(patch.size)))
+    return lambda rng, count: patch.take(_orders(rng, count, patch.size))
+
+
+def _rows_and_columns(patch: NDArray[np.int64], rng: np.random.Generator, count: int) -> NDArray[np.int64]:
+    rows, columns = (_orders(rng, count, length) for length in patch.shape)
+    return patch[rows[:, :, None], columns[:, None, :]].reshape(count, -1)
+
+
+def _rows_of(table: NDArray[Any], rng: np.random.Generator, count: int) -> NDArray[Any]:
+    return table.take(rng.integers(len(table), size=count), axis=0)
+
+
+def _orders(rng: np.random.Generator, count: int, length: int) -> NDArray[np.integer]:
     if length <= _LARGEST_TABLE:
-        return _all_orders(length).take(rng.integers(math.factorial(length), size=count), axis=0)
+        return _rows_of(_all_orders(length), rng, count)
     # A key is random bits above the element's position, so sorting keys (which NumPy does in SIMD
     # registers) gives the order without an argsort.
     dtype = np.dtype(np.int32 if length <= _LARGEST_FOR_32_BITS else np.int64)
@@ -31,10 +55,3 @@ def element_orders(rng: np.random.Generator, count: int, length: int) -> NDArray
     keys.sort(axis=1)
     keys &= position_bits
     return keys
-
-
-def row_column_orders(rng: np.random.Generator, count: int, height: int, width: int) -> NDArray[np.integer]:
-    """Eq. 3 read literally: orders of a patch that permute its rows and its columns."""
-    rows = element_orders(rng, count, height).astype(np.int32)
-    columns = element_orders(rng, count, width)
-    return (rows[:, :, None] * width + columns[:, None, :]).reshape(count, height * width)
