@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import torch
 from torch import Tensor, nn
@@ -128,15 +128,16 @@ def _shuffle(
     if x.numel() == 0:
         return x
     rows_and_columns = permute == "rows_and_columns"
-    shuffled: Tensor
     if torch.compiler.is_compiling():
-        shuffled = _CompiledShuffle.apply(x, seed, (*patch, epsilon, per_channel, rows_and_columns))
-    else:
-        if not (x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)):
-            x = x.clone()  # dense, with the order of its dimensions kept
-        moves = list(draw_moves(x, int(seed), patch, epsilon, per_channel, rows_and_columns))
-        shuffled = _Move.apply(x, moves, x.stride(), False)
-    return shuffled
+        return cast(Tensor, _CompiledShuffle.apply(x, seed, (*patch, epsilon, per_channel, rows_and_columns)))
+    x = _dense(x)
+    moves = list(draw_moves(x, int(seed), patch, epsilon, per_channel, rows_and_columns))
+    return cast(Tensor, _Move.apply(x, moves, x.stride(), False))
+
+
+def _dense(x: Tensor) -> Tensor:
+    """`x`, or a copy without gaps or overlaps in its memory."""
+    return x if x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last) else x.clone()
 
 
 class _Move(torch.autograd.Function):
@@ -189,6 +190,6 @@ def _shuffle_(
     rows_and_columns: bool,
     inverse: bool,
 ) -> None:
-    dense = x if x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last) else x.contiguous()
+    dense = _dense(x)
     moves = draw_moves(dense, int(seed), (height, width), epsilon, per_channel, rows_and_columns)
     x.copy_(move_(dense, moves, inverse))  # onto itself, that is free

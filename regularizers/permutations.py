@@ -34,7 +34,7 @@ def shuffler(patch: NDArray[np.int64], rows_and_columns: bool) -> Shuffler:
 
 def _rows_and_columns(patch: NDArray[np.int64], rng: np.random.Generator, count: int) -> NDArray[np.int64]:
     rows, columns = (_orders(rng, count, length) for length in patch.shape)
-    return patch[rows[:, :, None], columns[:, None, :]].reshape(count, -1)
+    return np.reshape(patch[rows[:, :, None], columns[:, None, :]], (count, -1))
 
 
 def _rows_of(table: NDArray[Any], rng: np.random.Generator, count: int) -> NDArray[Any]:

@@ -30,7 +30,8 @@ panels:
     plot: heatmap
 
 # "Falls, then rises" is two claims each: one contrast of the ends with the middle would also hold for a
-# curve that only falls.
+# curve that only falls. The paper reads the patch sizes off Figure 3's minima; pooled over ε, its own
+# table has 1x2 ahead.
 claims:
   - says: Over the whole grid, PatchShuffle lowers the error.
     higher: {regularizer: none}
@@ -48,9 +49,10 @@ claims:
     higher: {regularizer.patch: 4x4}
     lower: {regularizer.patch: [2x2, 2x4, 3x3]}
 
+# In a pilot of the baseline alone, this form fitted its images (loss 0.18) with 47% test error.
 quick:
-  caption: Here it has 8 layers, and trains for 2,000 steps on 2,500 images.
-  cost: 31 ResNet-8 runs a seed, 0.6 PFLOP.
-  settings: {model.depth: 8, recipe.steps: 2000, dataset.train_size: 2500}
+  caption: Here it has 8 layers, and trains for 3,000 steps of 64 on 1,000 images.
+  cost: 31 ResNet-8 runs a seed, 0.4 PFLOP.
+  settings: {model.depth: 8, recipe.steps: 3000, recipe.batch_size: 64, dataset.train_size: 1000}
 smoke:
   settings: {model.depth: 8}

@@ -50,37 +50,37 @@ claims:
 
 quick:
   caption: >-
-    Here the training sets are a twentieth of the paper's, whose numbers stand beside them. The ResNets have
-    8 layers and train for 2,000 steps, and NIN trains for 1,000 steps of 64 images.
-  cost: 12 ResNet-8 runs and 2 of NIN a seed, 0.4 PFLOP. Two are Table 1's.
-  settings: {model.depth: 8, recipe.steps: 2000}
+    Here the training sets are a fiftieth of the paper's, whose numbers stand beside them. The ResNets have
+    8 layers and train for 3,000 steps of 64 images, and NIN for 800.
+  cost: 12 ResNet-8 runs and 2 of NIN a seed, 0.3 PFLOP. Two are Table 1's.
+  settings: {model.depth: 8, recipe.steps: 3000, recipe.batch_size: 64}
   grids:
-    - axes: {model: nin, dataset.train_size: 2500, regularizer: *both}
-      settings: {recipe.steps: 1000, recipe.batch_size: 64}
+    - axes: {model: nin, dataset.train_size: 1000, regularizer: *both}
+      settings: {recipe.steps: 800}
       paper: *nin
-    - axes: {model: resnet110_preact, dataset.train_size: 2500, regularizer: *both}
+    - axes: {model: resnet110_preact, dataset.train_size: 1000, regularizer: *both}
       settings: {regularizer.layers: all}
       paper: *preact
-    - axes: {model: resnet110_modified, dataset.train_size: [450, 750, 1200, 2000, 2500], regularizer: *both}
+    - axes: {model: resnet110_modified, dataset.train_size: [180, 300, 480, 800, 1000], regularizer: *both}
       paper: *modified
   labels:
     model: {name: Model, values: {nin: NIN, resnet110_preact: ResNet-8-PreAct, resnet110_modified: ResNet-8-Modified}}
     dataset.train_size: {name: Training images}
     regularizer: {values: {none: std-BP, patchshuffle: PatchShuffle}}
   panels:
-    - {title: Architectures, where: {dataset.train_size: 2500}, rows: [model], columns: [regularizer]}
+    - {title: Architectures, where: {dataset.train_size: 1000}, rows: [model], columns: [regularizer]}
     - *sizes
   claims:
     - says: Across the three architectures, PatchShuffle lowers the error.
-      higher: {dataset.train_size: 2500, regularizer: none}
-      lower: {dataset.train_size: 2500, regularizer: patchshuffle}
+      higher: {dataset.train_size: 1000, regularizer: none}
+      lower: {dataset.train_size: 1000, regularizer: patchshuffle}
     - *any_size
     - says: It gains more on the smallest training set than on the others.
       higher:
-        - {dataset.train_size: 450, regularizer: none}
-        - {model: resnet110_modified, dataset.train_size: &rest [750, 1200, 2000, 2500], regularizer: patchshuffle}
+        - {dataset.train_size: 180, regularizer: none}
+        - {model: resnet110_modified, dataset.train_size: &rest [300, 480, 800, 1000], regularizer: patchshuffle}
       lower:
-        - {dataset.train_size: 450, regularizer: patchshuffle}
+        - {dataset.train_size: 180, regularizer: patchshuffle}
         - {model: resnet110_modified, dataset.train_size: *rest, regularizer: none}
 smoke:
   settings: {model.depth: 8}

@@ -39,6 +39,7 @@ claims:
     higher: {regularizer.patch: 2x2}
     lower: {regularizer.patch: [4x4, 6x6]}
 
+# In a pilot of the baseline alone, this form fitted its images (loss 0.09) with 51% test error.
 quick:
   caption: Here it has one unit a stage and half the width, and trains for 1,500 steps of 64 on 2,500 images.
   cost: 16 runs a seed, 0.4 PFLOP.

@@ -103,7 +103,7 @@ def busy_and_plain(
     _train, test, names = _splits(experiments[0], options)
     order = plain_to_busy(test.images)
     found = {each.cell.reading: interval(each.result, 2) for each in summaries}
-    figure.set_size_inches(7, 3.9)
+    figure.set_size_inches(7, 4.4)
     for axes, index, word in zip(
         figure.subplots(1, 2), (order[-1], order[0]), ("busy", "plain"), strict=True
     ):

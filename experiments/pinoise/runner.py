@@ -2,48 +2,57 @@
 
 import functools
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import sklearn
 from threadpoolctl import ThreadpoolController
 
 from goodnoise.experiments import machine
 from goodnoise.experiments.config import tabular
 from goodnoise.experiments.config.datasets import TabularDataset
-from goodnoise.experiments.config.experiment import Experiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.tabular import load_table
 from goodnoise.experiments.errors import MissingDataError, UserError, blamed_on
 from goodnoise.experiments.pinoise import dimension, rectify, resonance
 from goodnoise.experiments.runs.job import Job, Outcome
+from goodnoise.regularizers.rectifying_points import Points
 
 _BYTES_A_JOB = 5e8
+_TRIED_A_CLASS = 200
+_SECONDS_A_SAMPLE = 3e-8
 
 
 def estimate(experiments: Sequence[Any], options: Options, threads: int) -> list[float]:
-    """By trying one seed of each model in each kind of run, on stand-in data if the real data is not here."""
-    options, timed, seconds = options.model_copy(update={"download": False}), {}, []
-    for experiment in experiments:
-        model = getattr(experiment, "model", None)
-        kind = repr(
-            (experiment.study.name, getattr(experiment.study, "panel", ""), model, experiment.measure)
-        )
-        if kind not in timed:
-            with blamed_on(f"model={model.name}" if model else f"study={experiment.study.name}"):
-                timed[kind] = _tried(experiment, options)
-        seconds.append(timed[kind])
-    return seconds
+    """By trying each model once in each kind of run."""
+    kinds = [
+        repr((e.study.name, getattr(e.study, "panel", ""), getattr(e, "model", ""))) for e in experiments
+    ]
+    groups = defaultdict(list)
+    for kind, experiment in zip(kinds, experiments, strict=True):
+        groups[kind].append(experiment)
+    seconds = {
+        kind: _tried(group, options.model_copy(update={"download": False})) for kind, group in groups.items()
+    }
+    return [seconds[kind] for kind in kinds]
 
 
-def _tried(experiment: Experiment, options: Options) -> float:
-    start = time.perf_counter()
+def _tried(experiments: Sequence[Any], options: Options) -> float:
+    """On a few rows of each class, or on stand-in data if the real data is not here yet."""
+    experiment = experiments[0]
+    if isinstance(experiment, tabular.ResonanceExperiment):
+        return experiment.study.samples * _SECONDS_A_SAMPLE
     try:
-        _results([experiment], options, 0)
+        x, y = load_table(experiment.dataset, options, 0)
     except MissingDataError:
-        stand_in = experiment.dataset.model_copy(update={"generated": True})
-        _results([experiment.model_copy(update={"dataset": stand_in})], options, 0)
-    return time.perf_counter() - start
+        x, y = load_table(experiment.dataset.model_copy(update={"generated": True}), options, 0)
+    rows = np.concatenate([np.flatnonzero(y == label)[:_TRIED_A_CLASS] for label in np.unique(y)])
+    start = time.perf_counter()
+    with blamed_on(f"model={experiment.model.name}" if hasattr(experiment, "model") else "study"):
+        _results(experiments, Points(x[rows], y[rows]), 0)
+    return (time.perf_counter() - start) * len(y) / len(rows)
 
 
 def prepare(experiments: Sequence[Any], options: Options) -> None:
@@ -59,14 +68,14 @@ def most_jobs(experiment: Any, options: Options) -> int:
 
 
 def run(job: Job, experiments: Sequence[Any]) -> Outcome:
-    return Outcome(_results(experiments, job.options, job.seed), {})
-
-
-def _results(experiments: Sequence[Any], options: Options, seed: int) -> dict[str, float]:
     experiment = experiments[0]
     if isinstance(experiment, tabular.ResonanceExperiment):
-        return resonance.results(experiment, seed)
-    data = load_table(experiment.dataset, options, seed)
+        return Outcome(resonance.results(experiment, job.seed), {})
+    return Outcome(_results(experiments, load_table(experiment.dataset, job.options, job.seed), job.seed), {})
+
+
+def _results(experiments: Sequence[Any], data: Points, seed: int) -> dict[str, float]:
+    experiment = experiments[0]
     # These fits are too small to gain from threads, and the data has been checked once already.
     with _thread_pools().limit(limits=1), sklearn.config_context(assume_finite=True):
         if isinstance(experiment, tabular.DimensionNoiseExperiment):

@@ -4,12 +4,14 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from goodnoise.experiments.report.layout import Arranged, Key, Side, arrange, panels_of
 from goodnoise.experiments.report.sheet import Sheet
@@ -17,7 +19,8 @@ from goodnoise.experiments.report.statistics import Estimate
 from goodnoise.experiments.report.style import COLOURS, MARKERS
 from goodnoise.experiments.report.summaries import Summary
 
-_MOST_TICKS = 12
+_MOST_TICKS = 16
+_MOST_MARKED_NUMBERS = 8
 _MOST_ANNOTATED = 120
 
 
@@ -31,7 +34,8 @@ def plot_sheet(figure: Figure, sheet: Sheet, summaries: Sequence[Summary]) -> No
             drawn.append((drawn[-1][0], True))
     across = max(1, len(drawn) if len(drawn) <= 3 else 2 if len(drawn) == 4 else 3)
     down = max(1, math.ceil(len(drawn) / across))
-    figure.set_size_inches(max(6.5, 4.6 * across), 3.7 * down)
+    bars = max((len(table.cells) for table, _ in drawn if table.panel.plot in ("bars", "gains")), default=0)
+    figure.set_size_inches(max(6.5, 4.6 * across, min(12, 0.17 * bars)), 3.9 * down)
     for place, (table, of_paper) in enumerate(drawn, 1):
         axes = figure.add_subplot(down, across, place)
         axes.set_title(table.panel.title)
@@ -46,16 +50,16 @@ def _series(axes: Axes, table: Arranged) -> None:
     kind, loose = table.panel.plot, ("",) * len(table.rows.axes)
     cells = {place: each for place, each in table.cells.items() if kind != "gains" or each.baseline}
     keys = [key for key in table.rows.keys if key != loose] or [loose]
-    x = (kind == "curves" and table.rows.numbers()) or {key: float(i) for i, key in enumerate(keys)}
-    columns = [
-        column for column in table.columns.keys if any((key, column) in cells for key in (*keys, loose))
-    ]
-    slots = [column for column in columns if any((key, column) in cells for key in keys)]
-    width = 0.8 / max(1, len(slots))
+    numbers = table.rows.numbers() if kind == "curves" else None
+    x = numbers or {key: float(i) for i, key in enumerate(keys)}
+    series = [column for column in table.columns.keys if any((key, column) in cells for key in keys)]
+    columns = [column for column in table.columns.keys if column in series or (loose, column) in cells]
     for i, column in enumerate(columns):
-        colour, label = COLOURS[i % len(COLOURS)], _named(table.columns, column)
-        if column not in slots:
-            _level(axes, cells[loose, column], colour, label)
+        style: dict[str, Any] = {"color": COLOURS[i % len(COLOURS)], "label": _named(table.columns, column)}
+        if (loose, column) in cells and loose not in x:
+            own = style if column not in series else {"color": COLOURS[-1], "label": "baseline"}
+            _level(axes, cells[loose, column], **own)
+        if column not in series:
             continue
         points = sorted(
             ((x[key], cells[key, column]) for key in x if (key, column) in cells), key=lambda p: p[0]
@@ -64,51 +68,57 @@ def _series(axes: Axes, table: Arranged) -> None:
         ours, halves = np.array([_drawn(s.difference if kind == "gains" else s.result) for _, s in points]).T
         paper = np.array([_paper(each, kind == "gains") for _, each in points])
         if kind == "curves":
-            style = {"color": colour, "marker": MARKERS[i % len(MARKERS)]}
-            axes.errorbar(at, ours, halves, label=label, capsize=2, elinewidth=0.8, **style)  # type: ignore[arg-type]
-            axes.plot(at, paper, "--", markerfacecolor="white", linewidth=1, **style)  # type: ignore[arg-type]
-            if (loose, column) in cells and loose not in x:
-                _level(axes, cells[loose, column], COLOURS[-1], "baseline")
-        else:
-            at = at + (slots.index(column) - (len(slots) - 1) / 2) * width
-            axes.bar(
-                at, ours, 0.9 * width, yerr=halves, color=colour, label=label, error_kw={"linewidth": 0.8}
+            marker = MARKERS[i % len(MARKERS)]
+            axes.errorbar(at, ours, halves, marker=marker, capsize=2, elinewidth=0.8, **style)
+            axes.plot(
+                at, paper, "--", color=style["color"], marker=marker, markerfacecolor="white", linewidth=1
             )
-            axes.hlines(paper, at - width / 2, at + width / 2, "black", (0, (2, 1)))
-            if (loose, column) in cells and loose not in x:
-                _level(axes, cells[loose, column], COLOURS[-1], "baseline")
+        else:
+            width = 0.8 / len(series)
+            at = at + (series.index(column) - (len(series) - 1) / 2) * width
+            axes.bar(at, ours, 0.9 * width, yerr=halves, error_kw={"linewidth": 0.8}, **style)
+            axes.hlines(paper, at - width / 2, at + width / 2, "black", "--")
+            axes.set_xlim(-0.6, len(keys) - 0.4)
+    _scales(axes, table, None if numbers and len(x) > _MOST_MARKED_NUMBERS else x)
+    _legend(axes, any(not math.isnan(_paper(each, kind == "gains")) for each in cells.values()))
 
-    if kind == "gains":
+
+def _scales(axes: Axes, table: Arranged, ticks: dict[Key, float] | None) -> None:
+    unit = table.unit
+    if table.panel.plot == "gains":
         axes.axhline(0, color="black", linewidth=0.6)
-    if table.panel.log_y and any(each.by_seed for each in cells.values()):
+        unit = f"Gain in {unit[0].lower()}{unit[1:]}"
+    if table.panel.log_y and any(each.by_seed for each in table.cells.values()):
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
     if table.panel.log_x:
         axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_locator(NullLocator())
-    if kind != "curves":
-        axes.set_xlim(-0.6, len(keys) - 0.4)
-    if len(x) <= _MOST_TICKS or not (kind == "curves" and table.rows.numbers()) or table.panel.log_x:
-        _ticks(axes, "x", table.rows, x)
-    axes.set_xlabel(", ".join(filter(None, table.rows.names)))
-    axes.set_ylabel(
-        textwrap.fill(
-            f"Gain in {table.unit[0].lower()}{table.unit[1:]}" if kind == "gains" else table.unit, 42
-        )
-    )
+    if ticks:
+        _ticks(axes, "x", table.rows, ticks)
+    axes.set(xlabel=", ".join(filter(None, table.rows.names)), ylabel=textwrap.fill(unit, 42), axisbelow=True)
     axes.grid(axis="y", alpha=0.3)
-    axes.set_axisbelow(True)
+
+
+def _legend(axes: Axes, with_paper: bool) -> None:
+    """Under the axis's label, where it hides nothing."""
     handles, labels = axes.get_legend_handles_labels()
     named = dict(zip(labels, handles, strict=True))
-    if any(not math.isnan(_paper(each, kind == "gains")) for each in cells.values()):
+    if with_paper:
         named["the paper"] = Line2D([], [], color="black", linestyle="--", linewidth=1)
     if named:
+        bottom, ticks = axes.transAxes.transform((0, 0))[1], axes.xaxis.get_tightbbox()
+        drop = (bottom - (ticks.y0 if ticks else bottom)) / axes.figure.dpi
+        anchor = axes.transAxes + ScaledTranslation(0, -drop, axes.figure.dpi_scale_trans)
+        across = max(1, 64 // (6 + max(map(len, named))), 2 * (max(map(len, named)) < 34))
         axes.legend(
             named.values(),
             named.keys(),
             loc="upper center",
-            bbox_to_anchor=(0.5, -0.17),
-            ncols=2 + (max(map(len, named)) < 14),
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=anchor,
+            ncols=across,
         )
 
 
@@ -118,13 +128,13 @@ def _named(side: Side, key: Key) -> str:
     return ", ".join(f"{name} {word}".strip() if word[0].isdigit() else word for name, word in pairs if word)
 
 
-def _level(axes: Axes, summary: Summary, colour: str, label: str) -> None:
+def _level(axes: Axes, summary: Summary, color: str, label: str) -> None:
     mean, half = _drawn(summary.result)
-    axes.axhline(mean, color=colour, label=label)
+    axes.axhline(mean, color=color, label=label)
     if not math.isnan(half):
-        axes.axhspan(mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
+        axes.axhspan(mean - half, mean + half, color=color, alpha=0.15, linewidth=0)
     if summary.cell.paper is not None:
-        axes.axhline(summary.cell.paper, color=colour, linestyle="--", linewidth=1)
+        axes.axhline(summary.cell.paper, color=color, linestyle="--", linewidth=1)
 
 
 def _drawn(value: Estimate) -> tuple[float, float]:

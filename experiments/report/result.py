@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from goodnoise.experiments.files import write_text
 from goodnoise.experiments.report import escaping, tables
 from goodnoise.experiments.report.claims import Finding, judge
+from goodnoise.experiments.report.layout import panels_of
 from goodnoise.experiments.report.learning_curves import plot_learning_curves
 from goodnoise.experiments.report.lines import Index, completed, lines_text, read_lines
 from goodnoise.experiments.report.plots import plot_sheet
@@ -54,6 +55,11 @@ class Result:
     def caption(self) -> str:
         return tables.caption(self.sheet, self.summaries)
 
+    @property
+    def command(self) -> str:
+        seeds = max((each.result.n for each in self.summaries), default=0)
+        return self.sheet.command + f" seeds={seeds}" * (seeds > 1)
+
     @cached_property
     def findings(self) -> list[Finding]:
         return judge(self.sheet.table.claims, [] if self.sheet.budget == "smoke" else self.summaries)
@@ -85,7 +91,8 @@ def write_plots(
 ) -> None:
     sheet, summaries = result.sheet, result.summaries
     note = tables.protocol(sheet, summaries)
-    intervals = " Error bars and bands are 95% intervals." * any(each.result.sd for each in summaries)
+    barred = any(panel.plot != "heatmap" for panel in panels_of(sheet, summaries))
+    intervals = " Error bars are 95% intervals." * (barred and any(each.result.sd for each in summaries))
     minima = " Each point is a minimum over test errors." * bool(sheet.table.lowest_over)
     with drawing(
         result.file("png"), sheet.table.title, note if picture else note + intervals + minima

@@ -10,6 +10,7 @@ from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.runs.job import Job
 from goodnoise.experiments.runs.provenance import processor
 from goodnoise.experiments.runs.signals import held_signals
+from goodnoise.experiments.runs.store import RECORD_FORMAT
 from goodnoise.experiments.training.evaluation import error_rate, predict
 from goodnoise.experiments.training.solver import learning_rate
 from goodnoise.experiments.training.tensor_files import save_tensors
@@ -81,6 +82,7 @@ class Loop:
 
     def _save(self) -> None:
         own = {
+            "format": RECORD_FORMAT,
             "curve": [list(point) for point in self.curve],
             "seconds": self.earlier_seconds + self.job.seconds,
             "machine": [processor(), self.trainer.device.type],

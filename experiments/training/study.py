@@ -13,10 +13,11 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import Preprocessor, fit_preprocessor
 from goodnoise.experiments.data.splits import Splits, polluted, split
-from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.errors import UserError, check_format
 from goodnoise.experiments.files import write_text
 from goodnoise.experiments.runs.job import Job, Outcome
 from goodnoise.experiments.runs.provenance import processor
+from goodnoise.experiments.runs.store import RECORD_FORMAT
 from goodnoise.experiments.training.evaluation import error_rate, measure, predict
 from goodnoise.experiments.training.hardware import Tuning, choose_device, choose_tuning
 from goodnoise.experiments.training.loading import load_run
@@ -91,6 +92,7 @@ def _loop(
         job.note(f"{job.folder.checkpoint} is damaged. Training from the start.")
     tuning = choose_tuning(experiment, job.options, device, job.threads)
     if checkpoint:
+        check_format(checkpoint["format"], RECORD_FORMAT, job.folder.checkpoint)
         job.note(f"{job.folder.key} goes on from step {checkpoint['step']:,}.")
         kept = Tuning(**checkpoint["tuning"])
         # Another machine may lack the instructions or the compiler; its last bits differ anyway.

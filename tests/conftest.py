@@ -1,0 +1,105 @@
+import csv
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import hypothesis
+import pytest
+import torch
+
+from goodnoise.experiments import cli
+from goodnoise.experiments.config.composer import composing
+
+hypothesis.settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+hypothesis.settings.load_profile("quick")
+
+REAL_DATA = Path(os.environ.get("GOODNOISE_DATA") or "/nonexistent").expanduser().absolute()
+ROOT = Path(__file__).parents[1]
+TINY = ("budget=smoke", "jobs=1", "threads=1", "device=cpu")
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Every test works in an empty folder, with no data and no downloads."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GOODNOISE_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("GOODNOISE_DOWNLOAD", "false")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "argv", list(sys.argv))
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def goodnoise(capsys):
+    """Runs the command in this process, and checks its exit code."""
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        ran = Ran(cli.main([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert ran.code == code, ran.out + ran.err
+        return ran
+
+    return run
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    """Points the command at the real data, or skips the test if that lacks `name`."""
+
+    def need(name):
+        if not (REAL_DATA / name).exists():
+            pytest.skip(f"{name} is not in GOODNOISE_DATA")
+        monkeypatch.setenv("GOODNOISE_DATA", str(REAL_DATA))
+        return REAL_DATA / name
+
+    return need
+
+
+def composed(**settings):
+    """An experiment. A double underscore in a name stands for a dot."""
+    with composing() as composer:
+        experiment, absent = composer.experiment({k.replace("__", "."): v for k, v in settings.items()})
+    assert not absent
+    return experiment
+
+
+def options(**settings):
+    with composing() as composer:
+        return composer.options(settings)
+
+
+def rows(file):
+    with Path(file).open(encoding="utf-8", newline="") as text:
+        return list(csv.DictReader(text))
+
+
+def run_folders(runs_dir="runs"):
+    return sorted(path.parent for path in Path(runs_dir).glob("[!.]*/record.json"))
+
+
+def weights(runs_dir="runs"):
+    return {run.name: torch.load(run / "weights.pt", weights_only=True) for run in run_folders(runs_dir)}
+
+
+def same_tensors(a, b):
+    return a.keys() == b.keys() and all(torch.equal(a[name], b[name]) for name in a)
+
+
+def same_runs(a, b):
+    first, second = weights(a), weights(b)
+    return first and first.keys() == second.keys() and all(same_tensors(first[k], second[k]) for k in first)
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path

@@ -1,0 +1,54 @@
+"""The examples in the docs run: `python` blocks, `sh` blocks at the smoke budget, and files named above a block."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT, TINY, rows, run_folders, write
+
+BLOCK = re.compile(r"(?:^`([^`\n]+)`:\n)?^```(\w+)\n(.*?)^```", re.M | re.S)
+
+
+def follow(page, goodnoise):
+    """Returns how many examples ran."""
+    names, ran = {}, 0
+    for file, language, text in BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")):
+        if file:
+            write(file, text)
+        elif language == "python":
+            exec(text, names)
+            ran += 1
+        elif language == "sh":
+            for line in text.splitlines():
+                goodnoise(*shlex.split(line, comments=True)[1:], *TINY)
+                ran += 1
+    return ran
+
+
+@pytest.mark.parametrize("page", ["layer.md", "pi-noise.md"])
+def test_examples(page, goodnoise):
+    assert follow(page, goodnoise) >= 3
+
+
+def test_a_users_own_model_regularizer_and_table(goodnoise):
+    assert follow("extending.md", goodnoise) == 3
+    assert [row["n"] for row in rows("results/smoke/rivals.csv")] == ["3"] * 5
+    assert "rivals" in Path("results/smoke/claims.csv").read_text(encoding="utf-8")
+
+    table = Path("results/smoke/rivals.csv").read_bytes()
+    Path("results/smoke/rivals.csv").unlink()
+    goodnoise("report")  # without --config-dir
+    assert Path("results/smoke/rivals.csv").read_bytes() == table
+    assert len(run_folders()) > 15
+
+
+def test_links_between_the_docs_resolve():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name} links to {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

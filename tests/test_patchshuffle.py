@@ -1,0 +1,243 @@
+import copy
+import itertools
+import math
+import pickle
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+from torch.utils.data import DataLoader
+from torchvision import datasets, transforms
+
+from goodnoise.regularizers import PatchShuffle, patch_shuffle
+
+shapes = st.tuples(st.integers(1, 3), st.integers(1, 4), st.integers(1, 13), st.integers(1, 13))
+patches = st.tuples(st.integers(1, 10), st.integers(1, 10))
+layouts = st.sampled_from([torch.contiguous_format, torch.channels_last])
+readings = st.sampled_from(["elements", "rows_and_columns"])
+
+
+def numbered(*shape):
+    return torch.arange(math.prod(shape), dtype=torch.float64).view(shape)
+
+
+def seeded(seed=0):
+    return torch.Generator().manual_seed(seed)
+
+
+@given(shapes, patches, layouts, st.booleans(), readings)
+def test_every_patch_keeps_its_values_and_the_input_is_unchanged(shape, patch, layout, per_channel, permute):
+    x = numbered(*shape).contiguous(memory_format=layout)
+    y = patch_shuffle(x, patch, 1, per_channel=per_channel, permute=permute)
+    assert torch.equal(x, numbered(*shape))
+    assert y.stride() == x.stride()
+    for top, left in itertools.product(range(0, shape[2], patch[0]), range(0, shape[3], patch[1])):
+        before, after = (t[..., top : top + patch[0], left : left + patch[1]].flatten(2) for t in (x, y))
+        assert torch.equal(after.sort().values, before)
+
+
+@given(shapes, patches, layouts, layouts, st.booleans())
+def test_the_gradient_is_the_inverse_permutation(shape, patch, layout, gradient_layout, per_channel):
+    x = numbered(*shape).contiguous(memory_format=layout).requires_grad_()
+    y = patch_shuffle(x, patch, 0.6, per_channel=per_channel)
+    y.backward(y.detach().contiguous(memory_format=gradient_layout))
+    assert torch.equal(x.grad, x)
+
+
+def test_second_derivatives():
+    x = torch.randn(2, 2, 3, 3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradgradcheck(lambda x: patch_shuffle(x, 2, 1, generator=seeded()) ** 2, x)
+
+
+@given(shapes, patches)
+def test_the_draws_do_not_depend_on_how_the_tensor_is_stored(shape, patch):
+    x = numbered(*shape)
+    stored = [
+        x.contiguous(memory_format=torch.channels_last),
+        x.mT.contiguous().mT,
+        x.repeat_interleave(2, 3)[..., ::2],
+    ]
+    expected = patch_shuffle(x, patch, 0.7, generator=seeded())
+    assert all(torch.equal(patch_shuffle(each, patch, 0.7, generator=seeded()), expected) for each in stored)
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [torch.bool, torch.uint8, torch.int32, torch.float16, torch.bfloat16, torch.float64, torch.complex128],
+)
+def test_dtypes(dtype):
+    x = numbered(2, 3, 4, 5) % 7
+    expected = patch_shuffle(x, 2, 1, generator=seeded()).to(dtype)
+    assert torch.equal(patch_shuffle(x.to(dtype), 2, 1, generator=seeded()), expected)
+
+
+def test_single_images_and_empty_batches():
+    x = numbered(3, 6, 6)
+    assert torch.equal(
+        patch_shuffle(x, 2, 1, generator=seeded()), patch_shuffle(x[None], 2, 1, generator=seeded())[0]
+    )
+    assert patch_shuffle(torch.empty(0, 3, 4, 4), 2, 1).shape == (0, 3, 4, 4)
+
+
+def test_channels_switch_independently_at_rate_epsilon():
+    x = numbered(4000, 2, 8, 8)
+    hit = (patch_shuffle(x, 2, 0.3) != x).flatten(2).any(2).double()
+    assert hit.mean() == pytest.approx(0.3, abs=0.02)
+    assert hit.prod(1).mean() == pytest.approx(0.09, abs=0.015)
+
+
+def test_without_per_channel_colours_move_together():
+    x = numbered(2000, 1, 8, 8).expand(-1, 3, -1, -1)
+    y = patch_shuffle(x, 2, 0.3, per_channel=False)
+    assert torch.equal(y, y[:, :1].expand_as(y))
+    assert (y != x).flatten(1).any(1).double().mean() == pytest.approx(0.3, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("size", "patch", "permute", "orders"),
+    [
+        ((1, 2), (1, 2), "elements", 2),
+        ((2, 2), (2, 2), "elements", 24),
+        ((2, 3), (2, 3), "elements", 720),
+        ((2, 2), (9, 9), "elements", 24),
+        ((2, 2), (2, 2), "rows_and_columns", 4),
+        ((3, 3), (3, 3), "rows_and_columns", 36),
+    ],
+)
+def test_all_orders_are_equally_likely(size, patch, permute, orders):
+    y = patch_shuffle(numbered(*size).expand(20_000, 1, *size), patch, 1, permute=permute)
+    _, counts = np.unique(y.flatten(1), axis=0, return_counts=True)
+    assert len(counts) == orders
+    assert chisquare(counts).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("side", [3, 4, 6, 9])
+def test_every_element_lands_anywhere_equally_often(side):
+    y = patch_shuffle(numbered(side, side).expand(8000, 1, side, side), side, 1).flatten(1).long()
+    counts = torch.bincount((y + torch.arange(side**2) * side**2).flatten())
+    assert chisquare(counts, ddof=2 * side**2 - 2).pvalue > 1e-4
+
+
+def test_ragged_edges_are_shuffled():
+    x = numbered(50, 1, 32, 32)
+    moved = (patch_shuffle(x, 3, 1) != x).any(0)
+    assert moved.all()
+
+
+def test_patches_maps_and_calls_draw_afresh():
+    x = numbered(4, 4).repeat(2, 2, 2, 2)
+    layer = PatchShuffle(4, 1)
+    blocks = torch.cat([layer(x), layer(x)]).unfold(2, 4, 4).unfold(3, 4, 4).reshape(-1, 16)
+    assert len(blocks.unique(dim=0)) == len(blocks)
+
+
+def test_evaluation_and_zero_epsilon_are_the_identity_and_draw_nothing():
+    x, state = numbered(2, 2, 4, 4), torch.get_rng_state()
+    assert PatchShuffle(2, 1).eval()(x) is x
+    assert PatchShuffle(2, 0)(x) is x
+    assert patch_shuffle(x, 2, 1, training=False) is x
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_the_output_may_be_changed_in_place():
+    x = torch.randn(2, 2, 4, 4, requires_grad=True)
+    PatchShuffle(2, 1e-9)(x).relu_().sum().backward()
+    assert torch.equal(x.grad, (x > 0).float())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"patch_size": 0},
+        {"patch_size": 2.5},
+        {"patch_size": (2, 2, 2)},
+        {"patch_size": "2by2"},
+        {"patch_size": True},
+        {"epsilon": 7},
+        {"epsilon": math.nan},
+        {"epsilon": "0.1"},
+        {"per_channel": "no"},
+        {"permute": "rows"},
+    ],
+)
+def test_bad_arguments_are_refused_when_built_and_quoted(arguments):
+    ((name, value),) = arguments.items()
+    with pytest.raises(ValueError, match=f"{name}.*{re.escape(repr(value))}"):
+        PatchShuffle(**arguments)
+
+
+def test_bad_inputs_are_refused():
+    with pytest.raises(ValueError, match=r"\(4, 4\)"):
+        PatchShuffle()(torch.zeros(4, 4))
+    with pytest.raises(TypeError, match="ndarray"):
+        PatchShuffle()(np.zeros((1, 4, 4)))
+
+
+def small_network():
+    return nn.Sequential(nn.Conv2d(2, 3, 1), nn.ReLU(), PatchShuffle(2, 0.7), nn.Conv2d(3, 2, 3))
+
+
+def gradients(forward, model):
+    torch.manual_seed(1)
+    return torch.autograd.grad(forward(torch.randn(3, 2, 6, 6)).square().sum(), list(model.parameters()))
+
+
+def test_activation_checkpointing_gives_the_plain_gradient():
+    model = small_network()
+    recomputed = gradients(lambda x: checkpoint(model, x, use_reentrant=False), model)
+    torch.testing.assert_close(recomputed, gradients(model, model))
+
+
+def test_copies_and_pickles_behave_alike():
+    model = small_network()
+    for twin in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        torch.testing.assert_close(gradients(twin, twin), gradients(model, model))
+
+
+def test_autocast():
+    with torch.autocast("cpu", torch.bfloat16):
+        assert small_network()[:3](torch.randn(1, 2, 4, 4)).dtype == torch.bfloat16
+
+
+def test_compiled_calls_are_independent_and_have_the_right_gradient():
+    layer = PatchShuffle(4, 1)
+    twice = torch.compile(lambda x: (layer(x), layer(x)), fullgraph=True)
+    x = numbered(2, 3, 8, 8).contiguous(memory_format=torch.channels_last).requires_grad_()
+    first, second = twice(x)
+    assert not torch.equal(first, second)
+    assert not torch.equal(first, twice(x)[0])
+    assert first.stride() == x.stride()
+    torch.autograd.backward([first, second], [first.detach(), second.detach()])
+    assert torch.equal(x.grad, 2 * x)
+
+
+@pytest.mark.filterwarnings("ignore:This (DataLoader|process)")
+def test_loader_workers_and_epochs_draw_afresh():
+    pipeline = transforms.Compose(
+        [transforms.PILToTensor(), lambda x: numbered(1, 8, 8).byte(), PatchShuffle(4, 1, per_channel=False)]
+    )
+    images = datasets.FakeData(8, (1, 8, 8), transform=pipeline)
+    loader = DataLoader(images, batch_size=2, num_workers=2, multiprocessing_context="fork")
+    seen = torch.cat([batch for _ in range(2) for batch, _ in loader]).flatten(1)
+    assert len(seen.unique(dim=0)) == 16
+
+
+def test_importing_the_layer_loads_torch_alone():
+    code = "import sys, goodnoise.regularizers; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"hydra", "sklearn", "pandas", "matplotlib", "torchvision", "pydantic"} & set(loaded)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_gives_the_cpus_result():
+    x = numbered(4, 3, 9, 9)
+    on_gpu = patch_shuffle(x.cuda(), 2, 0.5, generator=seeded())
+    assert torch.equal(on_gpu.cpu(), patch_shuffle(x, 2, 0.5, generator=seeded()))

@@ -1,0 +1,276 @@
+import itertools
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+
+from goodnoise.experiments import load_run
+from goodnoise.experiments.data.images import load_images
+from goodnoise.experiments.data.preprocessing import fit_preprocessor
+from goodnoise.experiments.data.splits import Split, split
+from goodnoise.experiments.training import hardware
+from goodnoise.experiments.training.hardware import Tuning, choose_device, choose_tuning
+from goodnoise.experiments.training.solver import Solver, learning_rate
+from goodnoise.experiments.training.trainer import Trainer
+from tests.conftest import TINY, composed, options, rows, run_folders, same_runs, same_tensors, weights
+
+# Batch norm, dropout, augmentation, noise and PatchShuffle all at once.
+EVERYTHING = (
+    *TINY,
+    *("dataset=cifar10", "model.depth=8", "model.widths=[4,4,8]", "+model.dropout=0.5", "recipe.steps=20"),
+    *("noise=salt_pepper", "regularizer=patchshuffle", "regularizer.layers=all", "regularizer.epsilon=0.5"),
+)
+
+
+@pytest.mark.parametrize(
+    ("model", "batch", "rates"),
+    [
+        ("lenet", 64, {0: 0.01, 100: 0.00992565, 10_000: 0.00594604}),
+        ("lenet5", 200, {0: 0.01, 1250: 0.01}),
+        ("plain_svhn", 100, {59_999: 1e-3, 60_000: 1e-4, 64_999: 1e-4, 65_000: 1e-5, 70_000: 1e-5}),
+        ("nin", 128, {0: 0.1, 99_999: 0.1, 100_000: 0.01, 120_000: 0.01}),
+        *(
+            (
+                name,
+                128,
+                {399: 0.01, 400: 0.1, 31_999: 0.1, 32_000: 0.01, 47_999: 0.01, 48_000: 1e-3, 64_000: 1e-3},
+            )
+            for name in ("resnet110_modified", "resnet110_preact")
+        ),
+        ("resnet_stl10", 128, {0: 0.1, 3999: 0.1, 4000: 0.01, 5999: 0.01, 6000: 1e-3, 8000: 1e-3}),
+    ],
+)
+def test_schedules(model, batch, rates):
+    recipe = composed(model=model).recipe
+    assert (recipe.steps, recipe.batch_size) == (max(rates), batch)
+    assert {step: learning_rate(recipe, step) for step in rates} == pytest.approx(rates, rel=1e-6)
+
+
+def test_steps_scale_the_whole_schedule():
+    recipe = composed(dataset="cifar10", recipe__steps=640).recipe
+    rates = [learning_rate(recipe, step) for step in (3, 4, 319, 320, 480)]
+    assert rates == pytest.approx([0.01, 0.1, 0.1, 0.01, 0.001])
+
+
+def trainer_of(experiment, bf16=False, compiled=False):
+    train = split(load_images(experiment.dataset, options()).data, experiment.dataset, 0).train
+    preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images)
+    return Trainer(experiment, 0, train, 10, preprocessor, torch.device("cpu"), Tuning(1, bf16, compiled))
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("lenet", {"stage1.weight": (1, 5e-4), "hidden.bias": (2, 5e-4)}),
+        (
+            "plain_svhn",
+            {
+                "conv2.bias": (2, 0.004),
+                "conv3.bias": (1, 0.004),
+                "classifier.weight": (1, 1),
+                "classifier.bias": (2, 0),
+            },
+        ),
+        (
+            "nin",
+            {
+                "block1.0.weight": (1, 1e-4),
+                "block1.0.bias": (2, 0),
+                "classifier.weight": (0.1, 1e-4),
+                "classifier.bias": (0.1, 0),
+            },
+        ),
+    ],
+)
+def test_multipliers(model, expected):
+    trainer = trainer_of(composed(budget="smoke", model=model))
+    groups, decay = trainer.solver.groups.items(), trainer.recipe.weight_decay
+    found = {name: (rate, share * decay) for (rate, share), group in groups for name in group}
+    assert {name: found[name] for name in expected} == expected
+
+
+def test_the_solver_follows_caffes_momentum_rule():
+    recipe = composed(
+        recipe__steps=12, recipe__schedule={"length": 12, "factors": [[2, 10], [9, 0.5]]}
+    ).recipe
+    model = nn.Sequential(conv := nn.Conv2d(3, 4, 2)).double().to(memory_format=torch.channels_last)
+    solver = Solver(model, recipe)
+    by_hand = [[p.detach().clone(), 0, rate] for p, rate in [(conv.weight, 1), (conv.bias, 2)]]
+    for step in range(12):
+        sum(p.pow(4).sum() for p in model.parameters()).backward()
+        solver.update(step)
+        for state in by_hand:
+            w, v, rate = state
+            state[1] = 0.9 * v + rate * learning_rate(recipe, step) * (4 * w**3 + 5e-4 * w)
+            state[0] = w - state[1]
+    torch.testing.assert_close([conv.weight, conv.bias], [w for w, _, _ in by_hand], rtol=1e-9, atol=1e-12)
+
+
+def loss_and_gradient(trainer):
+    images, labels = trainer.batches[0]
+    trainer.regularization.reseed(0, 0)
+    loss = trainer.loss(images, labels)
+    loss.backward()
+    return loss.item(), torch.cat([p.grad.flatten() for p in trainer.model.parameters()])
+
+
+@pytest.mark.parametrize("model", ["lenet", "lenet5", "plain_svhn", "resnet110_preact"])
+def test_the_fast_path_has_the_plain_loss_and_gradient(model):
+    depth = {"model__depth": 8} if "resnet" in model else {}
+    experiment = composed(budget="smoke", dataset="cifar10", model=model, recipe__batch_size=12, **depth)
+    plain = trainer_of(experiment)
+    images, labels = plain.batches[0]
+    network = plain.model.to(memory_format=torch.contiguous_format).double()
+    loss = nn.functional.cross_entropy(network(images.contiguous().double()), labels)
+    gradient = torch.cat([g.flatten() for g in torch.autograd.grad(loss, list(network.parameters()))])
+    for bf16, tolerance in [(False, 2e-3), (True, 0.25)]:
+        fast_loss, fast_gradient = loss_and_gradient(trainer_of(experiment, bf16))
+        assert fast_loss == pytest.approx(loss.item(), rel=tolerance / 20)
+        assert (fast_gradient - gradient).norm() < tolerance * gradient.norm()
+
+
+def test_compiled_units_shuffle_exactly_where_eager_ones_do(monkeypatch):
+    compile_module = nn.Module.compile  # tracing is what could go wrong here, and C++ would take a minute
+    monkeypatch.setattr(
+        nn.Module, "compile", lambda self, **kw: compile_module(self, backend="aot_eager", **kw)
+    )
+    settings = {"model__depth": 14, "model__widths": [4, 4, 4], "regularizer__epsilon": 0.5}
+    experiment = composed(
+        budget="smoke", dataset="cifar10", regularizer="patchshuffle", regularizer__layers="0010", **settings
+    )
+    eager, compiled = trainer_of(experiment), trainer_of(experiment, compiled=True)
+    for _ in range(3):
+        eager.advance()
+        compiled.advance()
+    torch.testing.assert_close(compiled.model.state_dict(), eager.model.state_dict(), rtol=1e-3, atol=1e-4)
+
+
+def test_bf16_and_compiling_are_chosen_by_the_machine(monkeypatch):
+    def chosen(bf16, compiler, **settings):
+        monkeypatch.setattr(hardware, "has_bf16", lambda device: bf16)
+        monkeypatch.setattr(shutil, "which", lambda name: compiler)
+        return choose_tuning(composed(**settings), options(), torch.device("cpu"), 1)[1:]
+
+    assert chosen(True, "g++", dataset="cifar10") == (True, True)
+    assert chosen(False, "g++", dataset="cifar10") == (False, False)
+    assert chosen(True, None, dataset="cifar10") == (True, False)
+    assert chosen(True, "g++", dataset="cifar10", recipe__steps=10) == (True, False)
+    assert chosen(True, "g++", precision="fp32") == (False, False)
+
+
+def test_workers_share_the_visible_gpus(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert [str(choose_device("auto", worker)) for worker in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
+    with pytest.raises(ValueError, match=r"cuda:2 is not here.*cuda:1"):
+        choose_device("cuda:2")
+
+
+@pytest.mark.parametrize("regularizer", ["patchshuffle", "dropblock", "spatial_dropout"])
+def test_a_regularizer_that_never_fires_gives_the_baselines_weights(goodnoise, regularizer):
+    """A tiny ε, since ε = 0 is the baseline's own run. The layers draw, and must disturb no other stream."""
+    common = (*EVERYTHING[:-3], "recipe.steps=5", "precision=fp32")
+    goodnoise("train", *common)
+    goodnoise(
+        "train", *common, f"regularizer={regularizer}", "regularizer.epsilon=1e-12", "regularizer.layers=all"
+    )
+    baseline, regularized = weights().values()
+    if regularizer == "dropblock":  # it rescales by a count plus 1e-6
+        torch.testing.assert_close(baseline, regularized, rtol=1e-3, atol=1e-4)
+    else:
+        assert same_tensors(baseline, regularized)
+
+
+def test_zero_epsilon_gives_the_baselines_weights(goodnoise):
+    goodnoise("train", *EVERYTHING[:-3], "runs_dir=plain")
+    goodnoise("train", *EVERYTHING, "regularizer.epsilon=0")
+    assert same_runs("plain", "runs")
+
+
+def interrupt_at(monkeypatch, step, number=signal.SIGINT):
+    advance = Trainer.advance
+
+    def advance_and_signal(self):
+        if self.step == step and self.recipe.steps == 20 and len(self.batches.labels) > 2:
+            signal.raise_signal(number)
+        advance(self)
+
+    monkeypatch.setattr(Trainer, "advance", advance_and_signal)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_resumed_run_equals_an_unbroken_one(goodnoise, monkeypatch, number):
+    goodnoise("train", *EVERYTHING, "runs_dir=unbroken")
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 10, number)
+        assert "same command goes on" in goodnoise("train", *EVERYTHING, code=130).err
+    assert "stopped" in goodnoise("runs").out
+    assert "from step 11" in goodnoise("train", *EVERYTHING, "threads=2").out
+    assert same_runs("unbroken", "runs")
+    ((unbroken,), (resumed,)) = run_folders("unbroken"), run_folders()
+    assert rows(resumed / "metrics.csv") == rows(unbroken / "metrics.csv")
+    assert json.loads((resumed / "record.json").read_text())["threads"] == 1
+    assert not (resumed / "checkpoint.pt").exists()
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:100], lambda b: b[:9000] + bytes(4000) + b[13000:]])
+def test_a_damaged_checkpoint_is_named_and_the_run_starts_again(goodnoise, monkeypatch, damage):
+    goodnoise("train", *EVERYTHING, "runs_dir=unbroken")
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 10)
+        goodnoise("train", *EVERYTHING, code=130)
+    (checkpoint,) = Path("runs").glob("*/checkpoint.pt")
+    checkpoint.write_bytes(damage(checkpoint.read_bytes()))
+    assert "checkpoint.pt is damaged" in goodnoise("train", *EVERYTHING).out
+    assert same_runs("unbroken", "runs")
+
+
+def test_a_run_is_the_same_alone_and_as_a_sweeps_third(goodnoise):
+    goodnoise("train", "-m", *EVERYTHING, "seed=0,1,2")
+    goodnoise("train", *EVERYTHING, "seed=2", "runs_dir=alone")
+    ((key, alone),) = weights("alone").items()
+    assert same_tensors(alone, weights()[key])
+    assert not any(same_tensors(a, b) for a, b in itertools.combinations(weights().values(), 2))
+
+
+def test_a_new_test_noise_does_not_retrain(goodnoise, monkeypatch):
+    goodnoise("train", *TINY, "test_noise=occlusion", "runs_dir=direct")
+    goodnoise("train", *TINY)
+    monkeypatch.setattr("goodnoise.experiments.training.loop.Loop.run", None)
+    assert "only to be measured" in goodnoise("train", *TINY, "test_noise=occlusion").out
+    direct, later = (json.loads((run_folders(d)[0] / "record.json").read_text()) for d in ("direct", "runs"))
+    assert later["results"] == direct["results"]
+
+
+def test_a_diverged_run_is_called_so(goodnoise):
+    assert "diverged" in goodnoise("train", *TINY, "recipe.lr=1e30", code=1).err
+    assert "diverged" in goodnoise("train", "-m", *TINY, "recipe.lr=0.01,1e30", "name=s").out
+    assert [row["mean"] == "" for row in rows("results/sweeps/s/summary.csv")] == [False, True]
+
+
+def test_lenet_learns_real_digits_and_load_run_repeats_the_last_steps_error(goodnoise):
+    settings = ("dataset=mnist5k", "recipe.steps=150", "regularizer=patchshuffle", "regularizer.layers=all")
+    goodnoise("train", *settings, "jobs=1", "threads=1", "precision=fp32")
+    (folder,) = run_folders()
+    error = json.loads((folder / "record.json").read_text())["results"]["error"]
+    assert error < 15
+    assert float(rows(folder / "metrics.csv")[-1]["held_out_error"]) == pytest.approx(error)
+
+    state, network = torch.get_rng_state(), load_run(folder)
+    assert torch.equal(torch.get_rng_state(), state)
+    test = Split.of(*load_images(composed(dataset="mnist5k").dataset, options()).data[2:4])
+    for images in (test.images, test.images / 255):
+        assert 100 * (network(images).argmax(1) != test.labels).double().mean() == pytest.approx(error)
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        network(test.images.float())
+    with pytest.raises(ValueError, match="no finished run"):
+        load_run("runs")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_training_on_a_gpu(goodnoise):
+    goodnoise("train", *EVERYTHING, "device=cuda")
+    assert load_run(run_folders()[0])(torch.zeros(1, 3, 32, 32)).isfinite().all()
