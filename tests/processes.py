@@ -14,7 +14,7 @@ COMMAND = Path(sys.executable).with_name("goodnoise")
 
 @contextmanager
 def started(*arguments, cwd=None):
-    """In a group of its own, as a shell would start it. Whatever is left of that group is ended afterwards."""
+    """In a group of its own, as a shell would start it. What is left of that group is ended afterwards."""
     process = subprocess.Popen(
         [COMMAND, *map(str, arguments)],
         cwd=cwd,

@@ -1,4 +1,4 @@
-"""The examples in the docs run: `python` blocks, `sh` blocks at the smoke budget, and files named above a block."""
+"""The docs' examples run: `python` blocks, `sh` blocks at the smoke budget, and files named above a block."""
 
 import re
 import shlex
@@ -27,7 +27,7 @@ def follow(page, goodnoise):
     return ran
 
 
-@pytest.mark.parametrize("page", ["layer.md", "pi-noise.md"])
+@pytest.mark.parametrize("page", ["layer.md", "pi-noise.md", "configuration.md"])
 def test_examples(page, goodnoise):
     assert follow(page, goodnoise) >= 3
 

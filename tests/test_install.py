@@ -1,4 +1,4 @@
-"""The package as users get it, run from an empty folder. Its dependencies are borrowed from this environment."""
+"""The package as users get it, run from an empty folder. It borrows this environment's dependencies."""
 
 import shutil
 import subprocess

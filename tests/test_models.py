@@ -1,6 +1,7 @@
 import pytest
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from goodnoise.experiments.training.network import Regularization, build_model
@@ -29,9 +30,17 @@ def test_sizes_and_sites(dataset, name, parameters, multiply_adds, sites):
     experiment = composed(dataset=dataset, model=name, regularizer="patchshuffle", regularizer__layers="all")
     model, shape = built(experiment), experiment.dataset
     assert sum(parameter.numel() for parameter in model.parameters()) == parameters
-    with FlopCounterMode(display=False) as counter:
+    seen = []
+
+    class Recorder(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            seen.append(function)
+            return function(*args, **(kwargs or {}))
+
+    with FlopCounterMode(display=False) as counter, Recorder():
         model(torch.zeros(2, shape.channels, shape.size, shape.size))
     assert counter.get_total_flops() == 4 * multiply_adds
+    assert not any("adaptive" in str(op) for op in seen)  # it has no deterministic gradient on CUDA
     assert len(Regularization(model, experiment).seeds) == 1 + sites
 
 

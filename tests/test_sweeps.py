@@ -7,6 +7,7 @@ import pytest
 
 from goodnoise.experiments import machine
 from goodnoise.experiments.config.composer import composing
+from goodnoise.experiments.config.schema import _code_identity
 from goodnoise.experiments.report.layout import panels_of
 from goodnoise.experiments.report.summaries import summarise
 from goodnoise.experiments.runs.launch import Launcher
@@ -139,10 +140,8 @@ def test_memory_is_the_tightest_limit_around_the_process(monkeypatch, tmp_path):
 
 
 def test_editing_a_users_model_makes_a_new_run_but_a_comment_does_not(goodnoise):
-    from goodnoise.experiments.config.schema import _code_identity
-
     write("mine/model/linear.yaml", "_target_: edited_model.make")
-    source = "from torch import nn\ndef make(num_classes): return nn.Sequential(nn.Flatten(), nn.Linear(784, 10))\n"
+    source = "from torch.nn import *\ndef make(num_classes): return Sequential(Flatten(), Linear(784, 10))\n"
     for text, runs in [(source, 1), (source + "# a note\n", 1), (source + "WIDTH = 2\n", 2)]:
         write("mine/edited_model.py", text)
         _code_identity.cache_clear()

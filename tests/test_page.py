@@ -1,0 +1,53 @@
+"""The published page in headless Chromium."""
+
+import html
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.conftest import ROOT, rows, write
+
+PUBLISHED = ROOT / "results/published/paper"
+
+# A window cannot be as narrow as a phone, so the page is shown in frames.
+FRAMES = """
+<iframe width=375 src="index.html"></iframe><iframe width=1280 src="index.html"></iframe>
+<script>
+onload = () => { document.body.textContent = JSON.stringify([0, 1].map(i => frames[i].document).map(page => ({
+  overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+  images: [...page.images].map(image => image.naturalWidth),
+  verdicts: [...page.querySelectorAll(".verdict")].map(cell => cell.innerText.split(":")[0]),
+  lost: [...page.links].filter(link => !page.getElementById(link.hash.slice(1))).length,
+}))) };
+</script>
+"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_page_stands_alone_and_fits_narrow_and_wide_screens(tmp_path):
+    shutil.copy(PUBLISHED / "index.html", ".")
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+    ]
+    flags += [
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--allow-file-access-from-files",
+    ]
+    address = write(tmp_path / "frames.html", FRAMES).as_uri()
+    command = ["chromium", *flags, f"--user-data-dir={tmp_path}/profile", "--dump-dom", address]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    for page in json.loads(html.unescape(re.search(r"<body>(.*?)</body>", dom, re.S)[1])):
+        assert (page["overflow"], page["lost"]) == (0, 0)
+        assert len(page["images"]) == len(list(PUBLISHED.glob("*.png")))
+        assert min(page["images"]) > 0
+        assert sorted(page["verdicts"]) == sorted(
+            claim["verdict"] for claim in rows(PUBLISHED / "claims.csv")
+        )
