@@ -1,0 +1,43 @@
+"""Run the benchmarks, and write each one's table between its markers in docs/performance.md."""
+
+import argparse
+import importlib
+import multiprocessing
+import re
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import torch
+
+from goodnoise.experiments import machine
+from goodnoise.experiments.runs.provenance import processor
+from goodnoise.experiments.training.hardware import has_bf16
+
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
+SECTIONS = ["tables", "networks", "layer", "overhead", "commands", "data", "scale"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"some of: {' '.join(SECTIONS)}")
+    sections = parser.parse_args().sections or SECTIONS
+    if strange := set(sections) - set(SECTIONS):
+        parser.error(f"there is no section {min(strange)}; choose from {', '.join(SECTIONS)}")
+    instructions = "with" if has_bf16(torch.device("cpu")) else "without"
+    hardware = (
+        f"{processor()}, {machine.cores()} cores {instructions} bf16 instructions, torch {torch.__version__}."
+    )
+    for name in sections:
+        # In a fresh process, since training changes the allocator's settings for whatever runs after it.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            table = pool.submit(importlib.import_module(f"benchmarks.{name}").measure).result()
+        text = f"{table}\n\n{hardware}\n"
+        print(f"{name}\n\n{text}", flush=True)
+        before, _, after = re.split(
+            f"(?s)(?<=<!-- {name} -->\n)(.*)(?=<!-- /{name} -->)", PAGE.read_text("utf-8")
+        )
+        PAGE.write_text(before + text + after, "utf-8")
+
+
+if __name__ == "__main__":
+    main()
