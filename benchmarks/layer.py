@@ -44,7 +44,7 @@ def measure() -> str:
     rows = [
         [
             name,
-            f"{geometric_mean(case['plain'] / case['ours'] for case in cases):.1f}x",
+            f"**{geometric_mean(case['plain'] / case['ours'] for case in cases):.1f}x**",
             f"{min(case['plain'] / case['ours'] for case in cases):.1f}x",
             f"{geometric_mean(case['ours'] / case['copy'] for case in cases):.1f}",
         ]

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from goodnoise.experiments.config.composer import Composer
-from goodnoise.experiments.config.options import BUDGETS, Options
+from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.table import table_files
 from goodnoise.experiments.console import say
 from goodnoise.experiments.errors import MissingDataError, UserError
-from goodnoise.experiments.report.lines import Index, all_lines, indexed
+from goodnoise.experiments.report.lines import Index, all_lines, indexed, result_folders
 from goodnoise.experiments.report.page import write_page
 from goodnoise.experiments.report.result import Result, collect, write_plots, write_tables
 from goodnoise.experiments.report.sheet import read_sheet
@@ -45,9 +45,8 @@ def redraw(request: Request, composer: Composer) -> tuple[list[Path], list[str]]
     options = request.options.model_copy(update={"download": False})
     root, tables = options.results_dir, table_files(composer.config_dir)
     elsewhere, store = indexed(all_lines(root)), stored_runs(options.runs_dir)
-    folders = [root / budget for budget in BUDGETS] + sorted([*root.glob("custom/*"), *root.glob("sweeps/*")])
     redrawn, failures = [], []
-    for folder in folders:
+    for folder in result_folders(root):
         names = [file.name.removesuffix(".runs.csv") for file in sorted(folder.glob("[!.]*.runs.csv"))]
         for name in names:
             try:

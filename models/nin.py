@@ -6,9 +6,13 @@ from goodnoise.models import caffe
 
 
 class NetworkInNetwork(nn.Module):
-    """Three blocks of a convolution and two 1x1 convolutions. Even the last one has a ReLU."""
+    """Three blocks of a convolution and two 1x1 convolutions. Even the last one has a ReLU.
 
-    def __init__(self, in_channels: int = 3, num_classes: int = 10) -> None:
+    The release's small starting weights keep it near chance for hundreds of steps, and with small batches
+    that last ReLU can die. `he_init` starts from He et al.'s weights instead, for short schedules.
+    """
+
+    def __init__(self, in_channels: int = 3, num_classes: int = 10, he_init: bool = False) -> None:
         super().__init__()
         self.block1 = _block(5, in_channels, 192, 160, 96)
         self.pool1 = nn.Sequential(caffe.max_pool(), nn.Dropout(0.5))
@@ -18,7 +22,7 @@ class NetworkInNetwork(nn.Module):
         self.classifier = nn.Conv2d(192, num_classes, 1)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d):
-                caffe.gaussian_(layer, 0.05)
+                caffe.gaussian_(layer, (2 / layer.weight[0].numel()) ** 0.5 if he_init else 0.05)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.pool1(self.block1(x))

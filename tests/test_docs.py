@@ -52,3 +52,16 @@ def test_links_between_the_docs_resolve():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
                 assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readmes_numbers_are_the_published_ones():
+    readme, published, speeds = (
+        (ROOT / name).read_text(encoding="utf-8")
+        for name in ("README.md", "results/published/paper/README.md", "docs/performance.md")
+    )
+    verdicts = re.findall(r"^\| (?:pi-)?(?:table|figure)\d .*", readme, re.M)
+    ratios = re.findall(r"\b\d+\.\dx\b", readme)
+    assert verdicts
+    assert ratios
+    assert set(verdicts) <= set(published.splitlines())
+    assert all(f"**{ratio}**" in speeds for ratio in ratios)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from goodnoise.experiments.config.composer import PACKAGED
+from goodnoise.experiments.config.yaml_files import PACKAGED
 from goodnoise.experiments.runs.key import fingerprint
 from tests.conftest import TINY, composed, rows, run_folders, write
 

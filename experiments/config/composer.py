@@ -2,11 +2,9 @@
 
 import copy
 import functools
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,9 +19,8 @@ from goodnoise.experiments.config.experiment import GROUPS, Experiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.overrides import for_hydra
 from goodnoise.experiments.config.schema import checked, suggestion
+from goodnoise.experiments.config.yaml_files import PACKAGED, check_config_dir, read_yaml
 from goodnoise.experiments.errors import UserError, blamed_on
-
-PACKAGED = Path(str(resources.files("goodnoise.conf")))
 
 _PACKAGED_CHOICES: dict[tuple[str, ...], DictConfig] = {}
 
@@ -102,7 +99,7 @@ class Composer:
 def composing(config_dir: Path | None = None) -> Iterator[Composer]:
     if config_dir:
         config_dir = config_dir.expanduser().absolute()
-        _check_folder(config_dir)
+        check_config_dir(config_dir)
         # A `_target_` may name a module beside the YAML files, or in the working folder.
         sys.path += [path for path in (str(config_dir), str(Path.cwd())) if path not in sys.path]
     with hydra.initialize_config_module("goodnoise.conf", version_base="1.3"):
@@ -115,35 +112,6 @@ def flattened(tree: Any, prefix: str = "") -> dict[str, Any]:
         return {prefix: tree}
     branches = (flattened(branch, f"{prefix}.{key}".lstrip(".")) for key, branch in tree.items())
     return {key: leaf for branch in branches for key, leaf in branch.items()}
-
-
-def read_yaml(file: Path) -> dict[str, Any]:
-    """A file's values with its interpolations left as text."""
-    try:
-        values = OmegaConf.to_container(OmegaConf.create(file.read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError:
-        raise UserError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
-    except (yaml.YAMLError, OmegaConfBaseException, AssertionError) as error:
-        detail = str(error).replace('in "<unicode string>", ', "at ")
-        hint = " Indent with spaces, not tabs." if "'\\t'" in detail else ""
-        raise UserError(f"{file} is not valid YAML.{hint}\n{detail}") from None
-    if not isinstance(values, dict):
-        raise UserError(f"{file} should hold lines of `key: value`")
-    return {str(key): value for key, value in values.items()}
-
-
-def _check_folder(config_dir: Path) -> None:
-    if not config_dir.is_dir():
-        raise UserError(f"--config-dir {config_dir} is not a folder")
-    for group in (*GROUPS, "budget", "table", "hydra/launcher"):
-        for file in sorted((config_dir / group).glob("[!.]*.y*ml")):
-            if file.suffix != ".yaml":
-                raise UserError(f"Hydra reads only .yaml files. Rename {file}.")
-            if (PACKAGED / group / file.name).exists():
-                raise UserError(f"{file} has the name of a packaged file, which Hydra would use. Rename it.")
-            read_yaml(file)
-            if re.match(rb"\xef\xbb\xbf\s*#\s*@package", file.read_bytes()):
-                raise UserError(f"{file} starts with a BOM, which hides `# @package`. Save it without one.")
 
 
 @functools.cache

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from goodnoise.experiments.config.composer import PACKAGED, read_yaml
 from goodnoise.experiments.config.overrides import spelled
 from goodnoise.experiments.config.schema import Count, Settings, Target, Text, Whole, checked, suggestion
+from goodnoise.experiments.config.yaml_files import PACKAGED, read_yaml
 from goodnoise.experiments.errors import UserError
 
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from goodnoise.experiments.config.options import BUDGETS
 from goodnoise.experiments.errors import UserError, check_format
 from goodnoise.experiments.report.escaping import csv_text
 from goodnoise.experiments.report.sheet import Cell, Sheet
@@ -72,12 +73,15 @@ def _number(line: Line, column: str, place: str) -> float:
     raise UserError(f"{place}, has {line[column]!r} as its {column}, which should be a number like 1.25.")
 
 
+def result_folders(results_dir: Path) -> list[Path]:
+    """`published/` is not among them: it is a results folder of its own."""
+    named = [*results_dir.glob("custom/*"), *results_dir.glob("sweeps/*")]
+    return [results_dir / budget for budget in BUDGETS] + sorted(named)
+
+
 def all_lines(results_dir: Path) -> list[Line]:
-    """Those of every result in the folder. The published ones count only if it is theirs."""
-    files = sorted(results_dir.rglob("[!.]*.runs.csv"))
-    return [
-        line for f in files if f.relative_to(results_dir).parts[0] != "published" for line in read_lines(f)
-    ]
+    files = (file for folder in result_folders(results_dir) for file in sorted(folder.glob("[!.]*.runs.csv")))
+    return [line for file in files for line in read_lines(file)]
 
 
 def indexed(lines: Iterable[Line]) -> Index:

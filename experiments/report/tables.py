@@ -111,11 +111,13 @@ def printed_claims(findings: Sequence[tuple[str, Finding]]) -> Printed:
     for source, (says, effect, paper, verdict, needed) in findings:
         if needed and effect.n < 3:
             verdict += f": needs {needed} seeds"
+        elif needed and paper and effect.high is not None and effect.high < paper:
+            verdict += ": smaller than the paper's"
         elif needed:
-            enough = needed <= effect.n
-            verdict += ": smaller than the paper's" if enough else f": {needed} seeds would settle it"
+            verdict += f": {needed if needed > effect.n else 'more'} seeds would settle it"
         theirs = "" if paper is None else f"{paper:+.2f}"
-        rows.append([source, says, verdict, interval(effect, 2, "+"), theirs, str(effect.n)])
+        digits = 4 if effect.sd and effect.sd < 0.01 else 2
+        rows.append([source, says, verdict, interval(effect, digits, "+"), theirs, str(effect.n)])
     return Printed("Claims", ["Result", "Claim", "Verdict", "Our effect", "Paper's", "Seeds"], rows, 3)
 
 
