@@ -5,8 +5,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_VECTOR_WIDTH = 32
-
 
 class ConvPool(nn.Conv2d):
     """They are one module so that a regularizer comes after both: the pool would undo a 2x2 shuffle."""
@@ -16,14 +14,10 @@ class ConvPool(nn.Conv2d):
 
     def forward(self, x: Tensor) -> Tensor:
         x = super().forward(x)
-        _, channels, height, width = x.shape
-        # PyTorch's kernel is vectorised over the channels, so with few of them it is most of a LeNet's step.
-        narrow = x.is_cpu and channels < _VECTOR_WIDTH and height % 2 == width % 2 == 0
-        if (
-            narrow
-            and not torch.compiler.is_compiling()
-            and x.is_contiguous(memory_format=torch.channels_last)
-        ):
+        # PyTorch's kernel is vectorised over the channels, and a LeNet has too few of them.
+        eager_on_cpu = x.is_cpu and not torch.compiler.is_compiling()
+        even = x.shape[2] % 2 == x.shape[3] % 2 == 0
+        if eager_on_cpu and even and x.is_contiguous(memory_format=torch.channels_last):
             pooled: Tensor = _RowsThenColumns.apply(x)
             return pooled
         return nn.functional.max_pool2d(x, 2)

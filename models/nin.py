@@ -9,11 +9,14 @@ class NetworkInNetwork(nn.Module):
     """Three blocks of a convolution and two 1x1 convolutions. Even the last one has a ReLU.
 
     The release's small starting weights keep it near chance for hundreds of steps, and with small batches
-    that last ReLU can die. `he_init` starts from He et al.'s weights instead, for short schedules.
+    that last ReLU can die. Short schedules need `he_init`, for He et al.'s weights, and no `last_relu`.
     """
 
-    def __init__(self, in_channels: int = 3, num_classes: int = 10, he_init: bool = False) -> None:
+    def __init__(
+        self, in_channels: int = 3, num_classes: int = 10, he_init: bool = False, last_relu: bool = True
+    ) -> None:
         super().__init__()
+        self.last_relu = last_relu
         self.block1 = _block(5, in_channels, 192, 160, 96)
         self.pool1 = nn.Sequential(caffe.max_pool(), nn.Dropout(0.5))
         self.block2 = _block(5, 96, 192, 192, 192)
@@ -28,7 +31,7 @@ class NetworkInNetwork(nn.Module):
         x = self.pool1(self.block1(x))
         x = self.pool2(self.block2(x))
         maps: Tensor = self.classifier(self.block3(x))
-        return maps.relu().mean((2, 3))
+        return (maps.relu() if self.last_relu else maps).mean((2, 3))
 
 
 def _block(kernel: int, *widths: int) -> nn.Sequential:

@@ -1,5 +1,6 @@
 import csv
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from goodnoise.experiments.config.composer import composing
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
+# A shell starts background jobs with Ctrl-C ignored, and the command would respect that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 REAL_DATA = Path(os.environ.get("GOODNOISE_DATA") or "/nonexistent").expanduser().absolute()
 ROOT = Path(__file__).parents[1]

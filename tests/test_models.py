@@ -5,7 +5,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from goodnoise.experiments.training.network import Regularization, build_model
-from goodnoise.models import LeNet, PlainSVHN, ResNet, caffe
+from goodnoise.models import LeNet, NetworkInNetwork, PlainSVHN, ResNet, caffe
 from goodnoise.models.conv_pool import ConvPool
 from tests.conftest import composed
 
@@ -96,6 +96,15 @@ def test_plain_svhn_starts_from_its_small_gaussians():
     assert [model.conv1.weight.std().item(), model.conv2.weight.std().item()] == pytest.approx(
         [1e-4, 0.01], rel=0.1
     )
+
+
+@pytest.mark.parametrize("last_relu", [True, False])
+def test_negative_class_maps_stop_nins_gradient_only_with_its_last_relu(last_relu):
+    model = NetworkInNetwork(he_init=True, last_relu=last_relu)
+    assert model.block2[0].weight.var().item() == pytest.approx(2 / (96 * 25), rel=0.02)
+    nn.init.constant_(model.classifier.bias, -1e3)
+    nn.functional.cross_entropy(model(torch.randn(2, 3, 8, 8)), torch.tensor([0, 1])).backward()
+    assert model.classifier.weight.grad.any() != last_relu
 
 
 def test_pools_hang_over_the_edge_and_average_what_is_left():

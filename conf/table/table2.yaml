@@ -48,15 +48,18 @@ claims:
       - {dataset.train_size: 9000, regularizer: patchshuffle}
       - {model: resnet110_modified, dataset.train_size: *larger, regularizer: none}
 
+# In a pilot of the baseline alone, NIN's own form stayed at chance on so short a schedule.
 quick:
   caption: >-
     Here the training sets are a fiftieth of the paper's, whose numbers stand beside them. The ResNets have
-    8 layers and train for 3,000 steps of 64 images, and NIN for 800.
+    8 layers and train for 3,000 steps of 64 images. NIN trains for 2,000 steps of 32, from He et al.'s weights,
+    at a quarter of its rate and without its last ReLU.
   cost: 12 ResNet-8 runs and 2 of NIN a seed, 0.3 PFLOP. Two are Table 1's.
   settings: {model.depth: 8, recipe.steps: 3000, recipe.batch_size: 64}
   grids:
     - axes: {model: nin, dataset.train_size: 1000, regularizer: *both}
-      settings: {recipe.steps: 800}
+      settings:
+        {+model.he_init: true, +model.last_relu: false, recipe.steps: 2000, recipe.batch_size: 32, recipe.lr: 0.025}
       paper: *nin
     - axes: {model: resnet110_preact, dataset.train_size: 1000, regularizer: *both}
       settings: {regularizer.layers: all}
