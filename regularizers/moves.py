@@ -95,5 +95,5 @@ def move_(batch: Tensor, moves: Iterable[Moves], inverse: bool) -> Tensor:
     memory = batch.as_strided((batch.numel(),), (1,)).view(_INTEGER_OF_WIDTH.get(batch.itemsize, batch.dtype))
     for each in moves:
         source, target = reversed(each) if inverse else each
-        memory.scatter_(0, target, memory.gather(0, source))
+        memory.scatter_(0, target, memory.index_select(0, source))
     return batch
