@@ -32,6 +32,7 @@ names and groups:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for terminals that have no ε
     arguments = _parser().parse_intermixed_args(argv)
     from goodnoise.experiments import commands  # only now, so that --help is quick
     from goodnoise.experiments.runs.signals import handling

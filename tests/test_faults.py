@@ -147,3 +147,13 @@ def test_paths_with_spaces_accents_and_brackets(goodnoise):
     )
     assert len(run_folders(f"{place}/r")) == 2
     assert rows(f"{place}/out/sweeps/ça va/summary.csv")[0]["n"] == "2"
+
+
+def test_a_terminal_without_unicode_gets_the_table_and_the_files_keep_their_letters(monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+    with started("reproduce", "table5", *TINY, "noise=occlusion", "test_noise.level=0.1") as command:
+        printed = command.communicate()[0]
+    assert command.returncode == 0, printed
+    assert "Level ?" in printed
+    assert "Level τ" in Path("results/smoke/table5.md").read_text(encoding="utf-8")

@@ -66,6 +66,7 @@ def test_lines_saved_again_read_the_same(goodnoise, stored, saved):
         (lambda text: text[:-60].encode(), "line 3, is damaged"),
         (lambda text: text.partition("\n")[2].encode(), "header"),
         (lambda text: re.sub(r"finished,\d+", 'finished,"9,5"', text).encode(), "'9,5' as its result"),
+        (lambda text: (text + "Total" + "," * text.split()[0].count(",") + "2").encode(), "has no key"),
         (lambda text: text.replace(",1\n", ",2\n").encode(), "has format 2"),
     ],
 )

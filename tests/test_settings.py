@@ -174,6 +174,7 @@ def test_yaml_must_quote_a_bitmask_with_a_leading_zero(goodnoise, written, code)
         ("model/mine.yml", b"depth: 3", "only .yaml"),
         ("model/mine.yaml", "depth: 3".encode("utf-16"), "not UTF-8"),
         ("model/mine.yaml", b"a:\n\tb: 1", "not tabs"),
+        ("model/mine.yaml", "a:\xa01\nb:\n  c: 1".encode(), "no-break spaces"),
         ("model/mine.yaml", b"a: 1\na: 2", "duplicate key"),
     ],
 )

@@ -23,7 +23,8 @@ def read_yaml(file: Path) -> dict[str, Any]:
         raise UserError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
     except (yaml.YAMLError, OmegaConfBaseException, AssertionError) as error:
         detail = str(error).replace('in "<unicode string>", ', "at ")
-        hint = " Indent with spaces, not tabs." if "'\\t'" in detail else ""
+        hint = " Indent with spaces, not tabs." * ("'\\t'" in detail)
+        hint += " Replace its no-break spaces with plain ones." * (b"\xc2\xa0" in file.read_bytes())
         raise UserError(f"{file} is not valid YAML.{hint}\n{detail}") from None
     if not isinstance(values, dict):
         raise UserError(f"{file} should hold lines of `key: value`")

@@ -38,7 +38,7 @@ def read_lines(file: Path) -> list[Line]:
                 f"{file} is not separated by commas. Save it again with commas and decimal points."
             )
         if "format" not in header:
-            raise UserError(f"{file} does not start with its header, which has a column `format`.")
+            raise UserError(f"{file} does not start with its header, which has `format` in lower case.")
         return [
             _checked(header, row, f"{file}, line {rows.line_num}")
             for row in rows
@@ -52,6 +52,8 @@ def _checked(header: list[str], row: list[str], place: str) -> Line:
     if len(row) < len([name for name in header if name]) or any(row[len(header) :]):
         raise UserError(f"{place}, is damaged: it has {len(row)} values for {len(header)} columns.")
     line = {name: value.strip() for name, value in zip(header, row, strict=False) if name or value}
+    if line.get("key") == "":
+        raise UserError(f"{place}, has no key. Keep totals and notes in another file.")
     check_format(int(_number(line, "format", place)), LINES_FORMAT, place)
     if absent := [name for name in _RESULT if name not in line]:
         raise UserError(f"{place}, has no column `{absent[0]}`.")
