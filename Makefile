@@ -57,5 +57,5 @@ help: ## this list
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --no-compile -e '.[dev]'
+	$(BIN)/pip install -e '.[dev]'
 	@touch $@
