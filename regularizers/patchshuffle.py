@@ -7,8 +7,6 @@ from typing import Any, Literal, cast, get_args
 import torch
 from torch import Tensor, nn
 
-from goodnoise.regularizers.moves import Moves, draw_moves, move_
-
 PatchSize = int | Sequence[int] | str
 Permute = Literal["elements", "rows_and_columns"]
 
@@ -127,44 +125,36 @@ def _shuffle(
         raise ValueError(f"PatchShuffle takes N x C x H x W or C x H x W, got shape {tuple(x.shape)}")
     if x.numel() == 0:
         return x
-    rows_and_columns = permute == "rows_and_columns"
+    settings = (*patch, epsilon, per_channel, permute == "rows_and_columns")
     if torch.compiler.is_compiling():
-        return cast(Tensor, _CompiledShuffle.apply(x, seed, (*patch, epsilon, per_channel, rows_and_columns)))
-    x = _dense(x)
-    moves = list(draw_moves(x, int(seed), patch, epsilon, per_channel, rows_and_columns))
-    return cast(Tensor, _Move.apply(x, moves, x.stride(), False))
+        return cast(Tensor, _CompiledShuffle.apply(x, seed, settings))
+    return cast(Tensor, _EagerShuffle.apply(x, (int(seed), *settings), False))
 
 
-def _dense(x: Tensor) -> Tensor:
-    """`x`, or a copy without gaps or overlaps in its memory."""
-    return x if x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last) else x.clone()
+def _in_place(*arguments: Any) -> bool:
+    from goodnoise.regularizers.swaps import shuffle_  # Numba takes a second to start
+
+    return shuffle_(*arguments)
 
 
-class _Move(torch.autograd.Function):
-    """Eager mode keeps the mapping Z for the backward pass, as Algorithm 1 does."""
+class _EagerShuffle(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, settings: tuple[Any, ...], inverse: bool) -> Tensor:
+        ctx.undoing = settings, not inverse
+        ctx.moved = _in_place(copy := x.clone(), *settings, inverse)
+        return copy
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, moves: list[Moves], strides: tuple[int, ...], inverse: bool) -> Tensor:
-        ctx.undoing = moves, strides, not inverse
-        return _moved(x, moves, strides, inverse)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        if ctx.undoing[0]:
-            gradient = (_Move.apply if torch.is_grad_enabled() else _moved)(gradient, *ctx.undoing)
-        return gradient, None, None, None
-
-
-def _moved(x: Tensor, moves: list[Moves], strides: tuple[int, ...], inverse: bool) -> Tensor:
-    copy = x.clone() if x.stride() == strides else x.new_empty_strided(x.shape, strides).copy_(x)
-    return move_(copy, moves, inverse) if moves else copy
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        if ctx.moved and torch.is_grad_enabled():  # for a second derivative
+            gradient = _EagerShuffle.apply(gradient, *ctx.undoing)
+        elif ctx.moved:
+            _in_place(gradient := gradient.clone(), *ctx.undoing[0], ctx.undoing[1])
+        return gradient, None, None
 
 
 class _CompiledShuffle(torch.autograd.Function):
-    """A graph cannot hold a mapping whose length is random, so the backward pass draws it again.
-
-    The copies are in the graph, where the compiler fuses them into their neighbours or drops them.
-    """
+    """The copies are in the graph, where the compiler fuses them into their neighbours or drops them."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, seed: Tensor, settings: tuple[Any, ...]) -> Tensor:
@@ -190,6 +180,4 @@ def _shuffle_(
     rows_and_columns: bool,
     inverse: bool,
 ) -> None:
-    dense = _dense(x)
-    moves = draw_moves(dense, int(seed), (height, width), epsilon, per_channel, rows_and_columns)
-    x.copy_(move_(dense, moves, inverse))  # onto itself, that is free
+    _in_place(x, int(seed), height, width, epsilon, per_channel, rows_and_columns, inverse)

@@ -79,6 +79,30 @@ def test_dtypes(dtype):
     assert torch.equal(patch_shuffle(x.to(dtype), 2, 1, generator=seeded()), expected)
 
 
+@given(shapes, patches, layouts, st.booleans(), readings)
+def test_the_way_by_index_that_a_gpu_takes_gives_the_same_result(shape, patch, layout, per_channel, permute):
+    x = numbered(*shape).contiguous(memory_format=layout)
+    wide = x.to(torch.complex128).requires_grad_()  # too wide for the kernel
+    expected, y = (
+        patch_shuffle(each, patch, 0.7, per_channel=per_channel, permute=permute, generator=seeded())
+        for each in (x, wide)
+    )
+    assert torch.equal(y.real, expected)
+    assert torch.equal(torch.autograd.grad(y, wide, y)[0], wide)
+
+
+def test_neighbouring_seeds_and_patches_are_independent():
+    layer, x, orders = PatchShuffle((1, 3), 1), numbered(3).repeat(1, 1, 1, 2), []
+    for seed in range(8001):
+        layer.seed = torch.tensor(seed)
+        orders.append(layer(x).view(2, 3))
+    both = torch.stack(orders).numpy()
+    for pairs in (both.reshape(-1, 6), np.hstack([both[1:, 0], both[:-1, 0]])):
+        _, counts = np.unique(pairs, axis=0, return_counts=True)
+        assert len(counts) == 36
+        assert chisquare(counts).pvalue > 1e-3
+
+
 def test_single_images_and_empty_batches():
     x = numbered(3, 6, 6)
     assert torch.equal(
@@ -233,7 +257,7 @@ def test_loader_workers_and_epochs_draw_afresh():
 def test_importing_the_layer_loads_torch_alone():
     code = "import sys, goodnoise.regularizers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"hydra", "sklearn", "pandas", "matplotlib", "torchvision", "pydantic"} & set(loaded)
+    assert not {"hydra", "sklearn", "pandas", "matplotlib", "torchvision", "pydantic", "numba"} & set(loaded)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -90,6 +90,11 @@ class _Worker:
             self.stopping = True
             raise KeyboardInterrupt
 
+    def _stop_if_asked(self) -> None:
+        """A compiler's callback can swallow the interrupt, or turn it into an error of its own."""
+        if self.stopping:
+            raise KeyboardInterrupt
+
     def _watch_the_command(self) -> None:
         """Stop when it asks to. If it was killed, also end this process, which would otherwise linger."""
         while True:
@@ -117,6 +122,7 @@ class _Worker:
         except Timeout:
             log("busy", None)
         except (Exception, SystemExit) as error:
+            self._stop_if_asked()
             if isinstance(error, SystemExit) and _raised_by_submitit(error):
                 raise
             plain = isinstance(error, UserError | OSError)
@@ -135,6 +141,11 @@ class _Worker:
             if not record:
                 write_text(folder.config, yaml.safe_dump({**settings, "seed": run.seed}, sort_keys=False))
             runner = runner_of(experiment)
+
+            def progress(share: float) -> None:
+                self._stop_if_asked()
+                log("progress", share)
+
             job = Job(
                 folder,
                 run.seed,
@@ -143,7 +154,7 @@ class _Worker:
                 orders.threads,
                 self.number,
                 finished_before=record is not None,
-                progress=lambda share: log("progress", share),
+                progress=progress,
                 note=lambda text: log("note", text),
             )
             results, facts, earlier_seconds = runner.run(job, run.experiments)

@@ -10,6 +10,7 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.preprocessing import Preprocessor, check_whitening
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.errors import UserError, blamed_on
+from goodnoise.experiments.runs.signals import held_signals
 from goodnoise.experiments.training.hardware import choose_device, choose_tuning
 from goodnoise.experiments.training.trainer import Trainer
 
@@ -55,7 +56,8 @@ def estimate(experiments: Sequence[NetworkExperiment], options: Options, threads
                     tuning._replace(compiled=False),
                 )
                 _check_output(trainer, dataset.classes or 10)
-                trainer.advance()
+                with held_signals():  # Numba would swallow an interrupt while it compiles
+                    trainer.advance()
                 if kind not in per_image:
                     per_image[kind] = _seconds_a_step(trainer, recipe.steps) / size
         training = per_image[kind] * recipe.batch_size * recipe.steps
