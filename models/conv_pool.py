@@ -5,6 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+_MOST_THREADS = 2  # our kernels use one, and PyTorch's catch up from here
+_SMALLEST_BATCH = 32  # smaller ones come from trial runs, which would not repay the kernels' compiling
+
 
 class ConvPool(nn.Conv2d):
     """They are one module so that a regularizer comes after both: the pool would undo a 2x2 shuffle."""
@@ -13,40 +16,55 @@ class ConvPool(nn.Conv2d):
         super().__init__(in_channels, out_channels, kernel_size)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = super().forward(x)
-        # PyTorch's kernel is vectorised over the channels, and a LeNet has too few of them.
-        eager_on_cpu = x.is_cpu and not torch.compiler.is_compiling()
-        even = x.shape[2] % 2 == x.shape[3] % 2 == 0
-        if eager_on_cpu and even and x.is_contiguous(memory_format=torch.channels_last):
-            pooled: Tensor = _RowsThenColumns.apply(x)
+        eager_on_cpu = x.is_cpu and x.dim() == 4 and not torch.compiler.is_compiling()
+        if eager_on_cpu and self.training and _suits_kernels(x):
+            pooled: Tensor = _WinnersOnly.apply(x, self.weight, self.bias)
             return pooled
+        x = super().forward(x)
+        if eager_on_cpu and not torch.is_grad_enabled():  # PyTorch's pool is slow on few channels
+            x = torch.maximum(x[:, :, :-1:2], x[:, :, 1::2])
+            return torch.maximum(x[..., :-1:2], x[..., 1::2])
         return nn.functional.max_pool2d(x, 2)
 
 
-class _RowsThenColumns(torch.autograd.Function):
-    """2x2 max pooling of channels-last maps, in operations on long vectors. One of equal maxima wins."""
+def _suits_kernels(x: Tensor) -> bool:
+    dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
+    return (
+        len(x) >= _SMALLEST_BATCH
+        and torch.get_num_threads() <= _MOST_THREADS
+        and {dtype, x.dtype} <= {torch.float32, torch.bfloat16}
+    )
+
+
+class _WinnersOnly(torch.autograd.Function):
+    """Only the winner of a window has a gradient, so three quarters of the backward pass can be left out."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor) -> Tensor:
-        count, channels, height, width = ctx.shape = x.shape
-        top, bottom = x.permute(0, 2, 3, 1).view(-1, 2, width * channels).unbind(1)
-        rows = torch.maximum(top, bottom)
-        left, right = rows.view(-1, 2, channels).transpose(0, 1).contiguous()
-        if ctx.needs_input_grad[0]:  # as floats, since multiplying by booleans is not vectorised
-            ctx.save_for_backward(
-                torch.ge(top, bottom, out=torch.empty_like(rows)),
-                torch.ge(left, right, out=torch.empty_like(left)),
-            )
-        return torch.maximum(left, right).view(count, height // 2, width // 2, channels).permute(0, 3, 1, 2)
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        from goodnoise.models.pool_kernels import pool  # Numba takes a second to start
+
+        pooled, winners = pool(_convolved(x, weight, bias))
+        ctx.save_for_backward(x, weight, winners)
+        return pooled
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        top_won, left_won = ctx.saved_tensors
-        count, channels, height, width = ctx.shape
-        gradient = gradient.permute(0, 2, 3, 1).reshape(-1, channels)
-        left = gradient * left_won
-        rows = torch.stack([left, gradient - left], 1).view(-1, width * channels)
-        both = rows.new_empty(len(rows), 2, width * channels)
-        torch.sub(rows, torch.mul(rows, top_won, out=both[:, 0]), out=both[:, 1])
-        return both.view(count, height, width, channels).permute(0, 3, 1, 2)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+        from goodnoise.models.pool_kernels import gradients
+
+        x, weight, winners = ctx.saved_tensors
+        return gradients(gradient, x, weight, winners, ctx.needs_input_grad[0])
+
+
+def _convolved(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """An image's few channels fill oneDNN's vectors badly, so two neighbouring pixels are taken as one."""
+    if x.shape[1] > 3 or x.shape[3] % 2 or not weight.shape[3] % 2:
+        return nn.functional.conv2d(x, weight, bias)
+    both = torch.cat([nn.functional.pad(weight, (0, 1)), nn.functional.pad(weight, (1, 0))])
+    pairs, both = (_with_channels(each, 2 * x.shape[1]) for each in (x, both))
+    return _with_channels(nn.functional.conv2d(pairs, both, bias.repeat(2)), len(bias))
+
+
+def _with_channels(x: Tensor, channels: int) -> Tensor:
+    """The same channels-last memory, cut into pixels of another length."""
+    return x.permute(0, 2, 3, 1).reshape(len(x), x.shape[2], -1, channels).permute(0, 3, 1, 2)

@@ -73,16 +73,50 @@ def test_a_model_fits_itself_to_the_data(name, channels, size):
     assert model(torch.zeros(2, channels, size, size)).shape == (2, 7)
 
 
-@pytest.mark.parametrize(("channels", "side"), [(6, 12), (20, 12), (6, 11), (50, 8)])
-@pytest.mark.parametrize("ties", [False, True])
-def test_the_fast_pool_equals_pytorchs(channels, side, ties):
-    stage = ConvPool(3, channels, 5).to(memory_format=torch.channels_last)
-    x = (torch.ones if ties else torch.randn)(4, 3, side, side).contiguous(memory_format=torch.channels_last)
-    x.requires_grad_()
-    outputs = stage(x), nn.functional.max_pool2d(nn.functional.conv2d(x, stage.weight, stage.bias), 2)
-    pull = torch.randn(outputs[0].shape)
-    fast, plain = (torch.autograd.grad(y, [x, *stage.parameters()], pull) for y in outputs)
-    torch.testing.assert_close((outputs[0], fast), (outputs[1], plain))
+@pytest.fixture
+def one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.mark.parametrize(
+    ("channels", "filters", "kernel", "size"),
+    [
+        (1, 20, 5, (28, 28)),
+        (20, 50, 5, (12, 12)),
+        (3, 6, 5, (13, 16)),
+        (6, 16, 5, (10, 11)),
+        (2, 3, 2, (5, 6)),
+    ],
+)
+def test_the_fast_stage_equals_pytorchs(channels, filters, kernel, size, one_thread):
+    torch.manual_seed(0)
+    stage = ConvPool(channels, filters, kernel)
+    # Small whole numbers are exact in bfloat16 too, and among the windows' maxima many are equal.
+    for parameter in stage.parameters():
+        parameter.data.random_(-1, 2)
+    whole = torch.randint(-1, 2, (32, channels, *size)).float()
+    for x, bf16 in [(torch.randn_like(whole), False), (whole, False), (whole, True)]:
+        x = x.contiguous(memory_format=torch.channels_last if bf16 else torch.contiguous_format)
+        maps = nn.functional.conv2d(x.requires_grad_(), stage.weight, stage.bias)
+        plain = nn.functional.max_pool2d(maps.mT, 2).mT  # of equal maxima, ours takes the left column's
+        with torch.autocast("cpu", enabled=bf16):
+            fast = stage.train()(x)
+        assert "WinnersOnly" in fast.grad_fn.name()
+        pull = torch.randint(-3, 4, plain.shape).float()
+        ours, theirs = (torch.autograd.grad(y, [x, *stage.parameters()], pull) for y in (fast, plain))
+        torch.testing.assert_close((fast.float(), ours), (plain, theirs), rtol=1e-4, atol=1e-3)
+        with torch.no_grad():
+            assert torch.equal(stage.eval()(x), plain)
+
+
+def test_the_fast_stage_passes_on_a_nan(one_thread):
+    x = torch.zeros(32, 1, 28, 28)
+    x[3, 0, 5, 5] = -torch.nan
+    stage = ConvPool(1, 20, 5)
+    assert torch.equal(stage(x).relu_().isnan(), stage.eval()(x).isnan())
 
 
 def test_lenet_starts_from_caffes_xavier():

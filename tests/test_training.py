@@ -116,7 +116,8 @@ def gradient_of(loss, model):
 
 @pytest.mark.parametrize("model", ["lenet", "lenet5", "plain_svhn", "resnet110_preact"])
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 2e-3), (True, 0.25)])
-def test_the_fast_path_has_the_plain_loss_and_gradient(model, bf16, tolerance):
+def test_the_fast_path_has_the_plain_loss_and_gradient(model, bf16, tolerance, monkeypatch):
+    monkeypatch.setattr("goodnoise.models.conv_pool._SMALLEST_BATCH", 8)
     depth = {"model__depth": 8} if "resnet" in model else {}
     experiment = composed(budget="smoke", dataset="cifar10", model=model, recipe__batch_size=8, **depth)
     fast = trainer_of(experiment, bf16)
