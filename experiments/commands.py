@@ -61,9 +61,8 @@ def run(arguments: Namespace) -> int:
 
 
 def train(request: Request, composer: Composer, multirun: bool) -> int:
-    swept = [key for key, values in request.science.items() if len(values) > 1] + ["seed"] * bool(
-        request.listed_seeds
-    )
+    swept = [key for key, values in request.science.items() if len(values) > 1]
+    swept += ["seed"] if request.listed_seeds else []
     if swept and not multirun:
         raise UserError(f"{swept[0]} has several values. To sweep them, add -m.")
     plan = plan_sweep(request, composer)

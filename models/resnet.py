@@ -62,9 +62,8 @@ class Unit(nn.Module):
     def __init__(self, channels: int, width: int, stride: int, preactivation: bool, first: bool) -> None:
         super().__init__()
         self.stride, self.new_channels = stride, width - channels
-        before = (
-            _activation(channels) if preactivation and not first else []
-        )  # the stem has activated already
+        # The stem has activated the first unit's input already.
+        before = _activation(channels) if preactivation and not first else []
         after = [] if preactivation else [nn.BatchNorm2d(width)]
         self.first_half = nn.Sequential(*before, _conv(channels, width, stride), *_activation(width))
         self.second_half = nn.Sequential(_conv(width, width), *after)

@@ -29,15 +29,13 @@ def results(experiment: DimensionNoiseExperiment, data: Points, seed: int) -> di
 
     tested, validated, placebo = {}, {}, {}
     for m in study.m:
-        noisy = DimensionNoise(m, study.low, study.high, stream(seed, "projection", m) % 2**32).fit_transform(
-            x
-        )
+        noise = DimensionNoise(m, study.low, study.high, stream(seed, "projection", m) % 2**32)
+        noisy = noise.fit_transform(x)
         coins = np.random.default_rng(stream(seed, "placebo", m)).choice([-1.0, 1.0], (len(x), m))
         tested[m], placebo[m] = accuracy(noisy), accuracy(np.hstack([x, coins]))
         validated[m] = round(sum(accuracy(noisy, *fold) for fold in inner), 9) if len(study.m) > 1 else 0
-    by_test, by_folds = (
-        max(scores, key=scores.__getitem__) for scores in (tested, validated)
-    )  # ties: smallest
+    # Of equal scores, the first m wins.
+    by_test, by_folds = (max(scores, key=scores.__getitem__) for scores in (tested, validated))
     return {
         "cv_picked": tested[by_folds],
         "clean": accuracy(x),

@@ -143,7 +143,6 @@ class _Task:
         for train, held in self.folds:
             scaler = StandardScaler()
             fitted = clone(self.model).fit(scaler.fit_transform(x[train]), self.y[train])
-            probabilities[held] = fitted.predict_proba(scaler.transform(x[held]))[
-                np.arange(len(held)), self.y[held]
-            ]
+            predicted = fitted.predict_proba(scaler.transform(x[held]))
+            probabilities[held] = predicted[np.arange(len(held)), self.y[held]]
         return np.asarray(-np.log(probabilities.clip(_LEAST_PROBABILITY)))
