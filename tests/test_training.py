@@ -2,6 +2,7 @@ import itertools
 import json
 import shutil
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -214,6 +215,33 @@ def test_a_resumed_run_equals_an_unbroken_one(goodnoise, monkeypatch, number):
     assert rows(resumed / "metrics.csv") == rows(unbroken / "metrics.csv")
     assert json.loads((resumed / "record.json").read_text())["threads"] == 1
     assert not (resumed / "checkpoint.pt").exists()
+
+
+def test_a_lenet_resumes_exactly_on_its_kernels(goodnoise, monkeypatch):
+    settings = ("train", *TINY, "recipe.steps=20", "recipe.batch_size=32", *EVERYTHING[-3:])
+    goodnoise(*settings, "runs_dir=unbroken")
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 10)
+        goodnoise(*settings, code=130)
+    assert "from step 11" in goodnoise(*settings).out
+    assert same_runs("unbroken", "runs")
+
+
+@pytest.mark.parametrize("garbled", [False, True])
+def test_an_interrupt_that_a_compiler_swallows_still_stops_the_run(goodnoise, monkeypatch, garbled):
+    advance = Trainer.advance
+
+    def compiling(self):
+        if self.step == 0 and len(self.batches.labels) > 2:
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            if garbled:
+                raise RuntimeError("no compiled object yet")
+        advance(self)
+
+    monkeypatch.setattr(Trainer, "advance", compiling)
+    assert "same command goes on" in goodnoise("train", *TINY, code=130).err
+    assert not [*Path("runs").glob("*/record.json"), *Path("runs").glob("*/error.txt")]
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:100], lambda b: b[:9000] + bytes(4000) + b[13000:]])
