@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from goodnoise.experiments.runs.signals import handling, held_signals
 from goodnoise.experiments.runs.store import RunFolder
 from tests import soak
 from tests.conftest import TINY, rows, run_folders, same_runs, write
@@ -67,6 +68,22 @@ def test_ctrl_c_and_sigterm_save_and_stop_every_worker(stop):
     assert "same command goes on" in output
     assert "Traceback" not in output
     assert len(list(Path("runs").glob("*/checkpoint.pt"))) == 2
+
+
+def test_the_sigterm_that_follows_a_requeue_is_no_request_to_stop():
+    stops = []
+
+    def requeue(*_):
+        signal.raise_signal(signal.SIGTERM)
+        stops.append("requeued")
+
+    with handling([signal.SIGUSR2], requeue), handling([signal.SIGTERM], lambda *_: stops.append("stopped")):
+        with held_signals():
+            signal.raise_signal(signal.SIGUSR2)
+        assert stops == ["requeued"]
+        with held_signals():
+            signal.raise_signal(signal.SIGTERM)
+    assert stops == ["requeued", "stopped"]
 
 
 def test_a_run_that_another_command_holds_is_left_for_last(goodnoise):

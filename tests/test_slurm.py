@@ -109,7 +109,8 @@ def test_a_requeued_job_goes_on_from_its_checkpoint(goodnoise):
         slurm("scancel", "--signal=USR2", job)  # as at the time limit
         wait_until(lambda: slurm("squeue", "-h", "-o", "%T", "-j", job) == "PENDING")
         assert list(Path("runs").glob("*/checkpoint.pt"))
-        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")  # or it would wait two minutes
+        # It would wait two minutes. In the second of its kill, the node would refuse it.
+        slurm("scontrol", "update", f"JobId={job}", "StartTime=now+5")
         output, _ = command.communicate(timeout=400)
     assert command.returncode == 0, output
     assert "goes on from step" in output

@@ -28,5 +28,7 @@ def held_signals() -> Iterator[list[int]]:
         with handling([*STOPS, _SLURM_TIME_LIMIT], lambda number, _: caught.append(number)):
             yield caught
     finally:
-        for number in caught:
-            signal.raise_signal(number)
+        # Requeuing a job makes Slurm send SIGTERM, which must not pass for a request to stop for good.
+        with handling([signal.SIGTERM] if _SLURM_TIME_LIMIT in caught else [], lambda *_: None):
+            for number in caught:
+                signal.raise_signal(number)
