@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks import plain
 from benchmarks.timing import command, configured, table
 from goodnoise.experiments import machine
+from goodnoise.experiments.runs.store import stored_runs
 
 # The cells to run, the plain loop's settings, and the steps that it is timed for.
 _TABLES = {
@@ -22,7 +23,7 @@ def _row(name: str) -> list[object]:
     before = loop.step_seconds(steps)
     with tempfile.TemporaryDirectory() as folder:
         total = command("reproduce", name, *picks, f"seeds={seeds}", "device=cpu", cwd=folder)
-        runs = len(list(Path(folder).glob("runs/*/record.json")))
+        runs = sum(map(len, stored_runs(Path(folder, "runs")).values()))
     ours = total / runs
     step = (before + loop.step_seconds(steps)) / 2
     theirs = loop.setup_seconds + step * experiment.recipe.steps + loop.evaluation_seconds()

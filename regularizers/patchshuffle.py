@@ -140,16 +140,16 @@ def _in_place(*arguments: Any) -> bool:
 class _EagerShuffle(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, settings: tuple[Any, ...], inverse: bool) -> Tensor:
-        ctx.undoing = settings, not inverse
+        ctx.settings, ctx.inverse = settings, inverse
         ctx.moved = _in_place(copy := x.clone(), *settings, inverse)
         return copy
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         if ctx.moved and torch.is_grad_enabled():  # for a second derivative
-            gradient = _EagerShuffle.apply(gradient, *ctx.undoing)
+            gradient = _EagerShuffle.apply(gradient, ctx.settings, not ctx.inverse)
         elif ctx.moved:
-            _in_place(gradient := gradient.clone(), *ctx.undoing[0], ctx.undoing[1])
+            _in_place(gradient := gradient.clone(), *ctx.settings, not ctx.inverse)
         return gradient, None, None
 
 
