@@ -98,7 +98,9 @@ def test_the_fast_stage_equals_pytorchs(channels, filters, kernel, size, one_thr
     for parameter in stage.parameters():
         parameter.data.random_(-1, 2)
     whole = torch.randint(-1, 2, (32, channels, *size)).float()
-    for x, bf16 in [(torch.randn_like(whole), False), (whole, False), (whole, True)]:
+    rounding, exact = {"rtol": 1e-4, "atol": 1e-3}, {"rtol": 0, "atol": 0}
+    cases = [(torch.randn_like(whole), False, rounding), (whole, False, exact), (whole, True, exact)]
+    for x, bf16, tolerance in cases:
         x = x.contiguous(memory_format=torch.channels_last if bf16 else torch.contiguous_format)
         maps = nn.functional.conv2d(x.requires_grad_(), stage.weight, stage.bias)
         plain = nn.functional.max_pool2d(maps.mT, 2).mT  # of equal maxima, ours takes the left column's
@@ -107,7 +109,7 @@ def test_the_fast_stage_equals_pytorchs(channels, filters, kernel, size, one_thr
         assert "WinnersOnly" in fast.grad_fn.name()
         pull = torch.randint(-3, 4, plain.shape).float()
         ours, theirs = (torch.autograd.grad(y, [x, *stage.parameters()], pull) for y in (fast, plain))
-        torch.testing.assert_close((fast.float(), ours), (plain, theirs), rtol=1e-4, atol=1e-3)
+        torch.testing.assert_close((fast.float(), ours), (plain, theirs), **tolerance)
         with torch.no_grad():
             assert torch.equal(stage.eval()(x), plain)
 
