@@ -1,6 +1,7 @@
 """Run the benchmarks, and write each one's table between its markers in docs/performance.md."""
 
 import argparse
+import functools
 import importlib
 import multiprocessing
 import re
@@ -9,12 +10,14 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.timing import CPU, GPU
 from goodnoise.experiments import machine
 from goodnoise.experiments.runs.provenance import processor
 from goodnoise.experiments.training.hardware import has_bf16
 
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 SECTIONS = ["tables", "networks", "layer", "overhead", "commands", "data", "scale"]
+SECTIONS += ["gpu-networks", "gpu-layer"] * torch.cuda.is_available()
 
 
 def main() -> None:
@@ -22,16 +25,20 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", help=f"some of: {' '.join(SECTIONS)}")
     sections = parser.parse_args().sections or SECTIONS
     if strange := set(sections) - set(SECTIONS):
-        parser.error(f"there is no section {min(strange)}; choose from {', '.join(SECTIONS)}")
-    instructions = "with" if has_bf16(torch.device("cpu")) else "without"
-    hardware = (
-        f"{processor()}, {machine.cores()} cores {instructions} bf16 instructions, torch {torch.__version__}."
-    )
+        parser.error(f"this machine has no section {min(strange)}; choose from {', '.join(SECTIONS)}")
+    cores = f"{processor()}, {machine.cores()} cores"
     for name in sections:
+        measure = importlib.import_module(f"benchmarks.{name.removeprefix('gpu-')}").measure
+        hardware = f"{cores} {'with' if has_bf16(CPU) else 'without'} bf16 instructions"
+        if name.startswith("gpu-"):
+            measure, hardware = (
+                functools.partial(measure, GPU),
+                f"{torch.cuda.get_device_name(GPU)} with {cores}",
+            )
         # In a fresh process, since training changes the allocator's settings for whatever runs after it.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            table = pool.submit(importlib.import_module(f"benchmarks.{name}").measure).result()
-        text = f"{table}\n\n{hardware}\n"
+            table = pool.submit(measure).result()
+        text = f"{table}\n\n{hardware}, torch {torch.__version__}.\n"
         print(f"{name}\n\n{text}", flush=True)
         before, _, after = re.split(
             f"(?s)(?<=<!-- {name} -->\n)(.*)(?=<!-- /{name} -->)", PAGE.read_text("utf-8")

@@ -14,7 +14,9 @@ def measure() -> str:
     for name in ("pi-table2", "pi-figure4", "pi-figure5", "pi-figure6"):
         times[f"`reproduce {name}`"] = command("reproduce", name)
     with tempfile.TemporaryDirectory() as folder:
-        times["`reproduce all budget=smoke`"] = command("reproduce", "all", "budget=smoke", cwd=folder)
+        times["`reproduce all budget=smoke`"] = command(
+            "reproduce", "all", "budget=smoke", "device=cpu", cwd=folder
+        )
         times["`report` of all 18 targets"] = command("report", cwd=folder)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(_PUBLISHED, Path(folder, "results"))

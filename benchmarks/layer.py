@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from benchmarks import plain
-from benchmarks.timing import medians, table
+from benchmarks.timing import CPU, medians, table
 from goodnoise.regularizers import patch_shuffle
 
 SHAPES = [(64, 3, 24, 24), (128, 64, 12, 12), (32, 32, 48, 48)]
@@ -33,11 +33,12 @@ def _case(x: Tensor, patch: tuple[int, int], epsilon: float) -> dict[str, float]
     return medians(thrice, 7 if x.numel() > 1e6 else 21)
 
 
-def measure() -> str:
+def measure(device: torch.device = CPU) -> str:
     torch.set_num_threads(1)
     groups = defaultdict(list)
     for shape, patch, epsilon, layout in itertools.product(SHAPES, PATCHES, EPSILONS, LAYOUTS):
-        times = _case(torch.randn(shape).contiguous(memory_format=layout).requires_grad_(), patch, epsilon)
+        x = torch.randn(shape, device=device).contiguous(memory_format=layout)
+        times = _case(x.requires_grad_(), patch, epsilon)
         names = ["**All**", f"ε = {epsilon}", "{}x{} patches".format(*patch), "x".join(map(str, shape))]
         for order, name in enumerate([*names, str(layout).removeprefix("torch.")]):
             groups[order, name].append(times)

@@ -1,75 +1,86 @@
-"""Steps a second in a sweep: a single-threaded run on every core, beside the plain loop on all of them."""
+"""Steps a second in a sweep, with the default number of jobs, beside the plain loop."""
 
 import multiprocessing
 import resource
-import time
 from concurrent.futures import ProcessPoolExecutor
 from threading import Barrier
+from typing import NamedTuple
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import plain
-from benchmarks.timing import configured, peak_flops, table, trainer
+from benchmarks.timing import CPU, GPU, configured, now, peak_flops, table, trainer
 from goodnoise.experiments import machine
-
-# Plain-SVHN gets CIFAR-10, whose images have SVHN's shape.
-NETWORKS = {
-    "lenet": ("mnist", 600),
-    "lenet5": ("stl10", 40),
-    "plain_svhn": ("cifar10", 80),
-    "nin": ("cifar10", 6),
-    "resnet110_modified": ("cifar10", 7),
-    "resnet110_preact": ("cifar10", 7),
-    "resnet_stl10": ("stl10", 7),
-}
+from goodnoise.experiments.training.hardware import Tuning
+from goodnoise.experiments.training.study import RUNS_A_GPU
 
 
-def _ours(model: str, barrier: Barrier) -> tuple[float, float, bool, bool]:
-    dataset, steps = NETWORKS[model]
-    run = trainer({"dataset": dataset, "model": model})
+class Case(NamedTuple):
+    model: str
+    dataset: str
+    steps: int
+    device: torch.device = CPU
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return {"dataset": self.dataset, "model": self.model}
+
+
+CASES = [
+    Case("lenet", "mnist", 600),
+    Case("lenet5", "stl10", 40),
+    Case("plain_svhn", "cifar10", 80),  # whose images have SVHN's shape
+    Case("nin", "cifar10", 6),
+    Case("resnet110_modified", "cifar10", 7),
+    Case("resnet110_preact", "cifar10", 7),
+    Case("resnet_stl10", "stl10", 7),
+    Case("lenet", "mnist", 1500, GPU),
+    Case("resnet110_modified", "cifar10", 100, GPU),
+    Case("resnet_stl10", "stl10", 300, GPU),
+]
+
+
+def _ours(case: Case, barrier: Barrier) -> tuple[float, float, Tuning]:
+    run = trainer(case.settings, case.device)
     for _ in range(3):
         run.advance()
     barrier.wait(1800)
-    start = time.perf_counter()
-    for _ in range(steps):
+    start = now()
+    for _ in range(case.steps):
         run.advance()
-    rate = steps / (time.perf_counter() - start)
-    return (
-        rate,
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
-        run.tuning.bf16,
-        run.tuning.compiled,
-    )
+    rate = case.steps / (now() - start)
+    return rate, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, run.tuning
 
 
-def _plain(model: str) -> tuple[float, float]:
-    dataset, steps = NETWORKS[model]
-    experiment, options = configured({"dataset": dataset, "model": model})
-    loop = plain.Loop(experiment, options.data_dir, max(1, steps // 5))
+def _plain(case: Case) -> tuple[float, float]:
+    experiment, options = configured(case.settings)
+    loop = plain.Loop(experiment, options.data_dir, max(1, case.steps // 5), case.device)
     with FlopCounterMode(display=False) as counter:
-        loop.model(torch.stack([loop.train[i][0] for i in range(2)])).sum().backward()
-    return 1 / loop.step_seconds(steps), counter.get_total_flops() / 2 * loop.batch_size
+        loop.model(torch.stack([loop.train[i][0] for i in range(2)]).to(case.device)).sum().backward()
+    return 1 / loop.step_seconds(case.steps), counter.get_total_flops() / 2 * loop.batch_size
 
 
-def _row(model: str) -> list[object]:
-    context, cores = multiprocessing.get_context("spawn"), machine.cores()
-    with context.Manager() as manager, ProcessPoolExecutor(cores, context) as pool:
-        runs = list(pool.map(_ours, [model] * cores, [manager.Barrier(cores)] * cores))
+def _row(case: Case) -> list[object]:
+    context = multiprocessing.get_context("spawn")
+    jobs, processors = (machine.cores(), machine.cores()) if case.device == CPU else (RUNS_A_GPU, 1)
+    with context.Manager() as manager, ProcessPoolExecutor(jobs, context) as pool:
+        runs = list(pool.map(_ours, [case] * jobs, [manager.Barrier(jobs)] * jobs))
     with ProcessPoolExecutor(1, context) as pool:
-        theirs, flops = pool.submit(_plain, model).result()
-    ours, (_, memory, bf16, compiled) = sum(run[0] for run in runs), runs[0]
-    peak = cores * peak_flops(torch.bfloat16 if bf16 else torch.float32)
-    how = ("bf16" if bf16 else "fp32") + ", compiled" * compiled
-    speeds = [f"{ours:.3g}", f"{theirs:.3g}", f"**{ours / theirs:.1f}x**"]
+        theirs, flops = pool.submit(_plain, case).result()
+    ours, (_, memory, tuning) = sum(run[0] for run in runs), runs[0]
+    peak = processors * peak_flops(torch.bfloat16 if tuning.bf16 else torch.float32, case.device)
+    how = ("bf16" if tuning.bf16 else "fp32") + ", compiled" * tuning.compiled
+    rates = [f"{rate:.3g}" if rate < 100 else f"{rate:,.0f}" for rate in (ours, theirs)]
     return [
-        f"`{model}` ({how})",
-        *speeds,
-        f"{ours * flops / peak:.0%} of {peak / 1e9:.0f}",
+        f"`{case.model}` ({how})",
+        *rates,
+        f"**{ours / theirs:.1f}x**",
+        f"{ours * flops / peak:.0%} of {peak / 1e9:,.0f}",
         f"{memory / 1e9:.1f}",
     ]
 
 
-def measure() -> str:
+def measure(device: torch.device = CPU) -> str:
     header = ["Network", "Ours, steps/s", "Plain, steps/s", "Speed-up", "Share of peak GFLOPS", "GB a run"]
-    return table(header, map(_row, NETWORKS))
+    return table(header, (_row(case) for case in CASES if case.device == device))

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 from torchvision import datasets, transforms
 
+from benchmarks.timing import CPU, seconds
 from goodnoise.experiments import machine
 from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.training.network import build_model
@@ -19,9 +20,9 @@ from goodnoise.experiments.training.network import build_model
 def patch_shuffle(x: Tensor, patch: tuple[int, int], epsilon: float) -> Tensor:
     """Picks maps with a mask, and sorts random keys for those alone. The patches must divide the map."""
     (height, width), rows, columns = patch, x.shape[2] // patch[0], x.shape[3] // patch[1]
-    mask = torch.rand(x.shape[:2]) < epsilon
+    mask = torch.rand(x.shape[:2], device=x.device) < epsilon
     patches = x[mask].view(-1, rows, height, columns, width).transpose(2, 3).reshape(-1, height * width)
-    shuffled = patches.gather(1, torch.rand(patches.shape).argsort(1))
+    shuffled = patches.gather(1, torch.rand(patches.shape, device=x.device).argsort(1))
     out = x.clone()
     out[mask] = shuffled.view(-1, rows, columns, height, width).transpose(2, 3).reshape(-1, *x.shape[2:])
     return out
@@ -63,25 +64,34 @@ def _model(experiment: NetworkExperiment) -> nn.Module:
 class Loop:
     """fp32, all cores, and a `DataLoader` with the number of workers that proves best in a trial."""
 
-    def __init__(self, experiment: NetworkExperiment, root: Path, trial_steps: int) -> None:
+    def __init__(
+        self, experiment: NetworkExperiment, root: Path, trial_steps: int, device: torch.device = CPU
+    ) -> None:
         torch.set_num_threads(machine.cores())
+        torch.backends.cudnn.benchmark = True
         start = time.perf_counter()
         self.train, self.test = (_images(experiment, root, train) for train in (True, False))
-        self.model, self.batch_size = _model(experiment), experiment.recipe.batch_size
+        self.model, self.batch_size = _model(experiment).to(device), experiment.recipe.batch_size
+        self.device = device
         self.optimizer = torch.optim.SGD(self.model.parameters(), 0.001, 0.9, weight_decay=1e-4)
         self.setup_seconds = time.perf_counter() - start
-        counts = sorted({0, 1, min(4, machine.cores())})
+        others = (
+            [0, 1] if device == CPU else [machine.cores() * 3 // 4]
+        )  # a GPU leaves the cores to the loader
+        counts = sorted({*others, min(4, machine.cores())})
         self.workers = min(counts, key=lambda workers: self.step_seconds(trial_steps, workers))
 
     def step_seconds(self, steps: int, workers: int | None = None) -> float:
-        times = []
-        # The first step, which starts the workers, is not counted.
-        for images, labels in itertools.islice(self._batches(workers), steps + 1):
+        batches = self._batches(workers)
+        self._train(batches, 1)  # it starts the workers, and is not counted
+        return seconds(lambda: self._train(batches, steps)) / steps
+
+    def _train(self, batches: Iterator[tuple[Tensor, Tensor]], steps: int) -> None:
+        for batch in itertools.islice(batches, steps):
+            images, labels = (each.to(self.device, non_blocking=True) for each in batch)
             self.optimizer.zero_grad()
             nn.functional.cross_entropy(self.model(images), labels).backward()
             self.optimizer.step()
-            times.append(time.perf_counter())
-        return (times[-1] - times[0]) / steps
 
     @torch.no_grad()
     def evaluation_seconds(self) -> float:
@@ -99,7 +109,9 @@ class Loop:
             self.batch_size,
             True,
             num_workers=workers,
+            pin_memory=self.device != CPU,
             drop_last=True,
+            multiprocessing_context="fork" if workers else None,
             persistent_workers=workers > 0,
         )
         while True:

@@ -22,13 +22,13 @@ from goodnoise.experiments.training.hardware import choose_tuning
 from goodnoise.experiments.training.trainer import Trainer
 
 K = TypeVar("K")
-CPU = torch.device("cpu")
+CPU, GPU = torch.device("cpu"), torch.device("cuda", 0)
 
 
 def seconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = now()
     action()
-    return time.perf_counter() - start
+    return now() - start
 
 
 def in_turns(actions: Mapping[K, Callable[[], object]], rounds: int) -> dict[K, list[float]]:
@@ -41,11 +41,19 @@ def medians(actions: Mapping[K, Callable[[], object]], rounds: int) -> dict[K, f
     return {name: statistics.median(times) for name, times in in_turns(actions, rounds).items()}
 
 
-def peak_flops(dtype: torch.dtype) -> float:
-    """Of one core, in a large matrix product."""
+def now() -> float:
+    """The time, once the GPU has caught up."""
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def peak_flops(dtype: torch.dtype, device: torch.device) -> float:
+    """Of one core or one GPU, in a large matrix product."""
     torch.set_num_threads(1)
-    matrix = torch.randn(1024, 1024).to(dtype)
-    return 2 * 1024**3 / min(in_turns({0: lambda: matrix @ matrix}, 20)[0])
+    side = 1024 if device == CPU else 8192
+    matrix = torch.randn(side, side, device=device).to(dtype)
+    return 2 * side**3 / min(in_turns({0: lambda: matrix @ matrix}, 20)[0])
 
 
 def command(*arguments: object, cwd: str | Path | None = None, **environment: str) -> float:
@@ -66,12 +74,13 @@ def configured(settings: Mapping[str, Any]) -> tuple[NetworkExperiment, Options]
         return experiment, composer.options({})
 
 
-def trainer(settings: Mapping[str, Any]) -> Trainer:
+def trainer(settings: Mapping[str, Any], device: torch.device = CPU) -> Trainer:
     """On one thread, with the precision and compiling that a run of full length gets."""
     experiment, options = configured(settings)
     train = split(load_images(experiment.dataset, options).data, experiment.dataset, 0).train
     preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images[:5000])
-    return Trainer(experiment, 0, train, 10, preprocessor, CPU, choose_tuning(experiment, options, CPU, 1))
+    tuning = choose_tuning(experiment, options, device, 1)
+    return Trainer(experiment, 0, train, 10, preprocessor, device, tuning)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -1,6 +1,7 @@
 """PatchShuffle (Kang et al., https://arxiv.org/abs/1707.07103), as a function and as a module."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, Literal, cast, get_args
 
@@ -9,6 +10,9 @@ from torch import Tensor, nn
 
 PatchSize = int | Sequence[int] | str
 Permute = Literal["elements", "rows_and_columns"]
+
+# Moving needs only an element's width, and the integer kernels exist on every device.
+_INTEGER_OF_WIDTH = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
 def patch_shuffle(
@@ -33,20 +37,21 @@ def patch_shuffle(
             If false, an image has one switch and a pixel's colours move together.
         permute: `"elements"` draws from all orders of a patch, as the paper's text says;
             `"rows_and_columns"` draws only those that Eq. 3 reaches.
-        generator: draws the one seed that decides the shuffle; the global generator by default.
+        generator: draws the one seed that decides the shuffle; by default the global one, which
+            for a tensor on a CUDA device is that device's.
     """
     patch = _checked(patch_size, epsilon, per_channel, permute)
     if not training or epsilon == 0:
         return x
-    return _shuffle(x, _draw_seed(generator), patch, epsilon, per_channel, permute)
+    return _shuffle(x, _draw_seed(x, generator), patch, epsilon, per_channel, permute)
 
 
 class PatchShuffle(nn.Module):
     """`patch_shuffle` in training mode, the identity in evaluation. It has no parameters or buffers.
 
     Attributes:
-        seed: None, to draw from the global generator at each call, or an int64 scalar on the CPU that
-            decides the shuffle. Whoever sets it must refill it before each step.
+        seed: None, to draw from the global generator at each call, or an int64 scalar that decides the
+            shuffle. Whoever sets it must refill it before each step. A CUDA graph needs it on the GPU.
     """
 
     def __init__(
@@ -67,7 +72,7 @@ class PatchShuffle(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.epsilon == 0:
             return x
-        seed = _draw_seed(None) if self.seed is None else self.seed
+        seed = _draw_seed(x, None) if self.seed is None else self.seed
         return _shuffle(x, seed, self.patch_size, self.epsilon, self.per_channel, self.permute)
 
     def extra_repr(self) -> str:
@@ -104,11 +109,11 @@ def _is(value: object, kind: type) -> bool:
     return type(value) is int or (isinstance(value, kind) and not isinstance(value, bool))
 
 
-def _draw_seed(generator: torch.Generator | None) -> Tensor:
+def _draw_seed(x: Tensor, generator: torch.Generator | None) -> Tensor:
     # All randomness enters through this one ordinary draw, which the compiler, activation
-    # checkpointing and loader workers each know how to handle.
+    # checkpointing, CUDA graphs and loader workers each know how to handle.
     if generator is None:
-        return torch.randint(2**62, (), device="cpu")
+        return torch.randint(2**62, (), device=x.device if isinstance(x, Tensor) and x.is_cuda else "cpu")
     return torch.randint(2**62, (), generator=generator, device=generator.device)
 
 
@@ -128,29 +133,35 @@ def _shuffle(
     settings = (*patch, epsilon, per_channel, permute == "rows_and_columns")
     if torch.compiler.is_compiling():
         return cast(Tensor, _CompiledShuffle.apply(x, seed, settings))
-    return cast(Tensor, _EagerShuffle.apply(x, (int(seed), *settings), False))
+    return cast(Tensor, _EagerShuffle.apply(x, seed.clone(), settings, False))
 
 
-def _in_place(*arguments: Any) -> bool:
-    from goodnoise.regularizers.swaps import shuffle_  # Numba takes a second to start
-
-    return shuffle_(*arguments)
+def _in_place(x: Tensor, seed: Tensor, settings: tuple[Any, ...], inverse: bool) -> bool:
+    """False if it is certain that nothing moved."""
+    height, width, epsilon, per_channel, rows_and_columns = settings
+    # Eq. 3 shuffles each column of a patch in one way, and each row in another.
+    separately = [((height, 1), (1, width)), ((1, width), (height, 1))]
+    passes = separately if rows_and_columns else [((height, width), (1, 1))]
+    x = x.view(_INTEGER_OF_WIDTH.get(x.itemsize, x.dtype))
+    # Imported at first use, since Numba and Triton each take a second to start.
+    kernel = import_module(".cuda_swaps" if x.is_cuda and not x.is_complex() else ".swaps", __package__)
+    return bool(kernel.shuffle_(x, seed, passes, epsilon, per_channel, inverse))
 
 
 class _EagerShuffle(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, settings: tuple[Any, ...], inverse: bool) -> Tensor:
-        ctx.settings, ctx.inverse = settings, inverse
-        ctx.moved = _in_place(copy := x.clone(), *settings, inverse)
+    def forward(ctx: Any, x: Tensor, seed: Tensor, settings: tuple[Any, ...], inverse: bool) -> Tensor:
+        ctx.seed, ctx.settings, ctx.inverse = seed, settings, inverse
+        ctx.moved = _in_place(copy := x.clone(), seed, settings, inverse)
         return copy
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         if ctx.moved and torch.is_grad_enabled():  # for a second derivative
-            gradient = _EagerShuffle.apply(gradient, ctx.settings, not ctx.inverse)
+            gradient = _EagerShuffle.apply(gradient, ctx.seed, ctx.settings, not ctx.inverse)
         elif ctx.moved:
-            _in_place(gradient := gradient.clone(), *ctx.settings, not ctx.inverse)
-        return gradient, None, None
+            _in_place(gradient := gradient.clone(), ctx.seed, ctx.settings, not ctx.inverse)
+        return gradient, None, None, None
 
 
 class _CompiledShuffle(torch.autograd.Function):
@@ -180,4 +191,4 @@ def _shuffle_(
     rows_and_columns: bool,
     inverse: bool,
 ) -> None:
-    _in_place(x, int(seed), height, width, epsilon, per_channel, rows_and_columns, inverse)
+    _in_place(x, seed, (height, width, epsilon, per_channel, rows_and_columns), inverse)

@@ -3,6 +3,7 @@
 Every draw is a hash of the seed and a position, so the backward pass makes the same swaps in reverse.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numba
@@ -15,32 +16,28 @@ Pair = tuple[int, int]
 Grid = tuple[Pair, Pair, Pair, Pair]  # a map's size and strides, the patch, and the block that shares a draw
 Integers = NDArray[Any]
 
-# Moving needs only an element's width, and the integer kernels exist on every device.
-_INTEGER_OF_WIDTH = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
-
 
 def shuffle_(
     batch: Tensor,
-    seed: int,
-    height: int,
-    width: int,
+    seed: Tensor,
+    passes: Sequence[tuple[Pair, Pair]],
     epsilon: float,
     per_channel: bool,
-    rows_and_columns: bool,
     inverse: bool,
 ) -> bool:
-    """Shuffle an N x C x H x W batch whose elements share no memory, or undo that. Was any map chosen?"""
+    """Shuffle an N x C x H x W batch whose elements share no memory, or undo that. Was any map chosen?
+
+    A pass is a patch, and the block of elements that share a draw.
+    """
     (count, channels, rows, columns), strides = batch.shape, batch.stride()
-    starts, keys = _chosen_maps(seed, count, channels, strides[:2], float(epsilon), per_channel)
+    starts, keys = _chosen_maps(int(seed), count, channels, strides[:2], float(epsilon), per_channel)
     if not len(starts):
         return False
     span = 1 + sum((length - 1) * stride for length, stride in zip(batch.shape, strides, strict=True))
-    memory = batch.as_strided((span,), (1,)).view(_INTEGER_OF_WIDTH.get(batch.itemsize, batch.dtype))
-    # Eq. 3 shuffles each column of a patch in one way, and each row in another.
-    passes = [((height, 1), (1, width)), ((1, width), (height, 1))]
-    for patch, alike in passes if rows_and_columns else [((height, width), (1, 1))]:
+    memory = batch.as_strided((span,), (1,))
+    for patch, alike in passes:
         grid = (rows, columns), (strides[2], strides[3]), patch, alike
-        if batch.is_cpu and batch.itemsize in _INTEGER_OF_WIDTH:
+        if batch.is_cpu and not batch.is_complex():
             _swap(memory.numpy(), starts, keys, grid, inverse)
         else:
             _move_by_index(memory, starts, keys, grid, inverse)
@@ -48,7 +45,7 @@ def shuffle_(
 
 
 def _move_by_index(memory: Tensor, starts: Integers, keys: Integers, grid: Grid, inverse: bool) -> None:
-    """For memory that Numba cannot reach: shuffle the elements' numbers, and let PyTorch follow them."""
+    """For memory that no kernel can reach: shuffle the elements' numbers, and let PyTorch follow them."""
     size, strides, patch, alike = grid
     offsets = np.add.outer(np.arange(size[0]) * strides[0], np.arange(size[1]) * strides[1]).ravel()
     orders = np.tile(np.arange(len(offsets), dtype=np.int32), (len(starts), 1))

@@ -11,6 +11,11 @@ import torch
 
 from goodnoise.experiments import cli
 from goodnoise.experiments.config.composer import composing
+from goodnoise.experiments.data.images import load_images
+from goodnoise.experiments.data.preprocessing import fit_preprocessor
+from goodnoise.experiments.data.splits import split
+from goodnoise.experiments.training.hardware import Tuning
+from goodnoise.experiments.training.trainer import Trainer
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
@@ -19,6 +24,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 REAL_DATA = Path(os.environ.get("GOODNOISE_DATA") or "/nonexistent").expanduser().absolute()
 ROOT = Path(__file__).parents[1]
+CPU = torch.device("cpu")
 TINY = ("budget=smoke", "jobs=1", "threads=1", "device=cpu")
 
 
@@ -77,6 +83,12 @@ def composed(**settings):
 def options(**settings):
     with composing() as composer:
         return composer.options(settings)
+
+
+def trainer_of(experiment, bf16=False, compiled=False, device=CPU):
+    train = split(load_images(experiment.dataset, options()).data, experiment.dataset, 0).train
+    preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images)
+    return Trainer(experiment, 0, train, 10, preprocessor, device, Tuning(1, bf16, compiled))
 
 
 def rows(file):

@@ -7,7 +7,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from goodnoise.experiments.training.network import Regularization, build_model
 from goodnoise.models import LeNet, NetworkInNetwork, PlainSVHN, ResNet, caffe
 from goodnoise.models.conv_pool import ConvPool
-from tests.conftest import composed
+from tests.conftest import CPU, composed
 
 
 def built(experiment):
@@ -41,7 +41,7 @@ def test_sizes_and_sites(dataset, name, parameters, multiply_adds, sites):
         model(torch.zeros(2, shape.channels, shape.size, shape.size))
     assert counter.get_total_flops() == 4 * multiply_adds
     assert not any("adaptive" in str(op) for op in seen)  # it has no deterministic gradient on CUDA
-    assert len(Regularization(model, experiment).seeds) == 1 + sites
+    assert len(Regularization(model, experiment, CPU).seeds) == 1 + sites
 
 
 @pytest.mark.parametrize("name", ["lenet", "lenet5", "plain_svhn", "nin", "resnet_stl10", "resnet18"])
@@ -59,7 +59,7 @@ def test_every_digit_of_the_bitmask_changes_the_output(name):
         )
         torch.manual_seed(0)
         model = build_model(experiment.model, 3, 64, 10)
-        return model(Regularization(model, experiment).on_input(x))
+        return model(Regularization(model, experiment, CPU).on_input(x))
 
     plain = logits("0" * (stages + 1))
     for place in range(stages + 1):

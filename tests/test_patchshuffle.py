@@ -1,6 +1,7 @@
 import copy
 import itertools
 import math
+import os
 import pickle
 import re
 import subprocess
@@ -80,9 +81,9 @@ def test_dtypes(dtype):
 
 
 @given(shapes, patches, layouts, st.booleans(), readings)
-def test_the_way_by_index_that_a_gpu_takes_gives_the_same_result(shape, patch, layout, per_channel, permute):
+def test_the_way_by_index_gives_the_same_result(shape, patch, layout, per_channel, permute):
     x = numbered(*shape).contiguous(memory_format=layout)
-    wide = x.to(torch.complex128).requires_grad_()  # too wide for the kernel
+    wide = x.to(torch.complex128).requires_grad_()  # too wide for the kernels
     expected, y = (
         patch_shuffle(each, patch, 0.7, per_channel=per_channel, permute=permute, generator=seeded())
         for each in (x, wide)
@@ -260,8 +261,18 @@ def test_importing_the_layer_loads_torch_alone():
     assert not {"hydra", "sklearn", "pandas", "matplotlib", "torchvision", "pydantic", "numba"} & set(loaded)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_gives_the_cpus_result():
-    x = numbered(4, 3, 9, 9)
-    on_gpu = patch_shuffle(x.cuda(), 2, 0.5, generator=seeded())
-    assert torch.equal(on_gpu.cpu(), patch_shuffle(x, 2, 0.5, generator=seeded()))
+def test_the_gpus_kernel_makes_the_cpus_swaps_in_tritons_interpreter():
+    pytest.importorskip("triton")
+    code = """if True:
+        import itertools, torch
+        from goodnoise.regularizers import cuda_swaps, swaps
+
+        layouts, either = [torch.contiguous_format, torch.channels_last], [False, True]
+        readings = [[((2, 3), (1, 1))], [((9, 1), (1, 2)), ((1, 2), (9, 1))]]
+        for layout, passes, per_channel, inverse in itertools.product(layouts, readings, either, either):
+            x = torch.arange(420).view(4, 3, 5, 7).contiguous(memory_format=layout)
+            for kernel, copy in zip((swaps, cuda_swaps), copies := [x.clone(), x.clone()]):
+                kernel.shuffle_(copy, torch.tensor(2**61 + 5), passes, 0.6, per_channel, inverse)
+            assert torch.equal(*copies) and not torch.equal(x, copy)
+    """
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)

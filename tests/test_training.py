@@ -11,13 +11,22 @@ from torch import nn
 
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
-from goodnoise.experiments.data.preprocessing import fit_preprocessor
-from goodnoise.experiments.data.splits import Split, split
+from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.training import hardware
-from goodnoise.experiments.training.hardware import Tuning, choose_device, choose_tuning
+from goodnoise.experiments.training.hardware import choose_device, choose_tuning
 from goodnoise.experiments.training.solver import Solver, learning_rate
 from goodnoise.experiments.training.trainer import Trainer
-from tests.conftest import TINY, composed, options, rows, run_folders, same_runs, same_tensors, weights
+from tests.conftest import (
+    TINY,
+    composed,
+    options,
+    rows,
+    run_folders,
+    same_runs,
+    same_tensors,
+    trainer_of,
+    weights,
+)
 
 # Batch norm, dropout, augmentation, noise and PatchShuffle all at once.
 EVERYTHING = (
@@ -55,12 +64,6 @@ def test_steps_scale_the_whole_schedule():
     recipe = composed(dataset="cifar10", recipe__steps=640).recipe
     rates = [learning_rate(recipe, step) for step in (3, 4, 319, 320, 480)]
     assert rates == pytest.approx([0.01, 0.1, 0.1, 0.01, 0.001])
-
-
-def trainer_of(experiment, bf16=False, compiled=False):
-    train = split(load_images(experiment.dataset, options()).data, experiment.dataset, 0).train
-    preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images)
-    return Trainer(experiment, 0, train, 10, preprocessor, torch.device("cpu"), Tuning(1, bf16, compiled))
 
 
 @pytest.mark.parametrize(
@@ -102,6 +105,7 @@ def test_the_solver_follows_caffes_momentum_rule():
     solver = Solver(model, recipe)
     by_hand = [[p.detach().clone(), 0, rate] for p, rate in [(conv.weight, 1), (conv.bias, 2)]]
     for step in range(12):
+        model.zero_grad()
         sum(p.pow(4).sum() for p in model.parameters()).backward()
         solver.update(step)
         for state in by_hand:
@@ -161,6 +165,23 @@ def test_bf16_and_compiling_are_chosen_by_the_machine(monkeypatch):
     assert chosen(True, None, dataset="cifar10") == (True, False)
     assert chosen(True, "g++", dataset="cifar10", recipe__steps=10) == (True, False)
     assert chosen(True, "g++", precision="fp32") == (False, False)
+
+
+def test_a_gpu_compiles_only_long_runs_of_models_that_gain(monkeypatch):
+    def compiled(**settings):
+        return choose_tuning(composed(**settings), options(), torch.device("cuda"), 1).compiled
+
+    monkeypatch.setattr(hardware, "has_bf16", lambda device: True)
+    assert compiled(dataset="stl10")
+    assert not compiled(dataset="stl10", recipe__steps=1500)
+    assert not compiled(dataset="mnist")
+
+
+def test_only_our_own_models_are_replayed_unasked():
+    assert composed().model.replayable
+    assert not composed(**{"+model.cuda_graph": False}).model.replayable
+    assert not composed(**{"model._target_": "torchvision.models.resnet18"}).model.replayable
+    assert composed(model="resnet18", **{"+model.cuda_graph": True}).model.replayable
 
 
 def test_workers_share_the_visible_gpus(monkeypatch):
@@ -296,9 +317,3 @@ def test_lenet_learns_real_digits_and_load_run_repeats_the_last_steps_error(good
         network(test.images.float())
     with pytest.raises(ValueError, match="no finished run"):
         load_run("runs")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_training_on_a_gpu(goodnoise):
-    goodnoise("train", *EVERYTHING, "device=cuda")
-    assert load_run(run_folders()[0])(torch.zeros(1, 3, 32, 32)).isfinite().all()

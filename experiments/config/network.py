@@ -25,8 +25,10 @@ class Network(Target):
 
     Attributes:
         stages: for each digit of the bitmask after the first, the pattern that `attach` gets.
-        compile_after: the number of steps from which compiling pays on a CPU.
+        compile_after: the number of steps from which compiling pays on a CPU; None if it never does.
         compile_parts: patterns of modules to compile one by one, instead of the whole model.
+        cuda_graph: whether a GPU may record one step and replay it. By default only for our own models,
+            since whatever Python decides in a step would be frozen.
         memory_gb: what `jobs=auto` allows for one run.
     """
 
@@ -34,7 +36,12 @@ class Network(Target):
     stages: list[Text] = []
     compile_after: Count | None = None
     compile_parts: list[Text] = []
+    cuda_graph: bool | None = None
     memory_gb: Positive = 4
+
+    @property
+    def replayable(self) -> bool:
+        return self.target.startswith("goodnoise.") if self.cuda_graph is None else self.cuda_graph
 
 
 class Schedule(Settings):

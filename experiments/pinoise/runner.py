@@ -25,7 +25,7 @@ _TRIED_A_CLASS = 200
 _SECONDS_A_SAMPLE = 3e-8
 
 
-def estimate(experiments: Sequence[Any], options: Options, threads: int) -> list[float]:
+def estimate(experiments: Sequence[Any], options: Options, jobs: int, threads: int) -> list[float]:
     """By trying each model once in each kind of run."""
     kinds = [
         repr((e.study.name, getattr(e.study, "panel", ""), getattr(e, "model", ""))) for e in experiments

@@ -48,9 +48,9 @@ class Execution:
             self.launcher = Launcher(composer, request.hydra, self.options, self.runs)
             # A cluster's login node need not have the device that its jobs will.
             here = self.options if self.launcher.local else self.options.model_copy(update={"device": "auto"})
-            costs = _estimates(
-                [each for run in self.to_do for each in run.experiments], here, self.launcher.threads
-            )
+            experiments = [each for run in self.to_do for each in run.experiments]
+            jobs = min(self.launcher.jobs, len(self.to_do))
+            costs = _estimates(experiments, here, jobs, self.launcher.threads)
             self.seconds = {
                 run.key: 1 if run.key in trained else costs[id(run.experiments[0])] for run in self.to_do
             }
@@ -92,7 +92,9 @@ class Execution:
         return self.launcher.launch(self.to_do, self.seconds) if self.to_do else Ending()
 
 
-def _estimates(experiments: Sequence[Experiment], options: Options, threads: int) -> dict[int, float]:
+def _estimates(
+    experiments: Sequence[Experiment], options: Options, jobs: int, threads: int
+) -> dict[int, float]:
     """Seconds, by the `id` of each experiment."""
     studies: dict[str, dict[int, Experiment]] = defaultdict(dict)
     for experiment in experiments:
@@ -100,5 +102,6 @@ def _estimates(experiments: Sequence[Experiment], options: Options, threads: int
     costs: dict[int, float] = {}
     for study in studies.values():
         distinct = list(study.values())
-        costs |= dict(zip(study, runner_of(distinct[0]).estimate(distinct, options, threads), strict=True))
+        seconds = runner_of(distinct[0]).estimate(distinct, options, jobs, threads)
+        costs |= dict(zip(study, seconds, strict=True))
     return costs

@@ -51,8 +51,8 @@ class Outcome(NamedTuple):
 class Runner(Protocol):
     """The module that `Experiment.runner` names."""
 
-    def estimate(self, experiments: Sequence[Any], options: Options, threads: int) -> list[float]:
-        """Refuse settings that cannot work, and give each run's seconds. It downloads nothing."""
+    def estimate(self, experiments: Sequence[Any], options: Options, jobs: int, threads: int) -> list[float]:
+        """Refuse settings that cannot work, and give each run's seconds as one of `jobs`. No downloads."""
 
     def prepare(self, experiments: Sequence[Any], options: Options) -> None:
         """Fetch and verify the data set that these experiments share."""

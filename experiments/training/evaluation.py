@@ -7,7 +7,7 @@ from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.training.hardware import eagerly
 
-_PIXELS_A_BATCH = 2**17  # small batches stay in the processor's cache
+_PIXELS_ON_A_CPU, _PIXELS_ON_A_GPU = 2**17, 2**20  # a batch; small ones stay in the processor's cache
 
 
 @torch.no_grad()
@@ -15,11 +15,13 @@ def predict(model: nn.Module, preprocessor: Preprocessor, images: Tensor, bf16: 
     """Logits, on the CPU. The model is left in evaluation mode."""
     model.eval()
     device, logits = preprocessor.mean.device, []
-    for batch in images.split(max(1, _PIXELS_A_BATCH // (images.shape[2] * images.shape[3]))):
-        inputs = preprocessor(batch.to(device))
-        with torch.autocast(device.type, torch.bfloat16, enabled=bf16), eagerly():
-            logits.append(model(inputs).float().cpu())
-    return torch.cat(logits)
+    pixels = _PIXELS_ON_A_CPU if device.type == "cpu" else _PIXELS_ON_A_GPU
+    with eagerly(), torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
+        for batch in images.split(max(1, pixels // (images.shape[2] * images.shape[3]))):
+            inputs = preprocessor(batch.to(device))
+            with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+                logits.append(model(inputs).float())
+    return torch.cat(logits).cpu()
 
 
 def error_rate(logits: Tensor, labels: Tensor) -> float:

@@ -17,6 +17,8 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.errors import UserError
 from goodnoise.regularizers.sites import matching_modules
 
+_GPU_COMPILES_AFTER = 5000  # steps
+
 
 class Tuning(NamedTuple):
     """The choices that change a result's last bits. A run keeps them when it resumes."""
@@ -37,6 +39,10 @@ def choose_device(asked: str, worker: int = 0) -> torch.device:
     return torch.device(present[-1] if asked == "auto" else asked)
 
 
+def count_gpus(asked: str) -> int:
+    return 1 if ":" in asked else torch.cuda.device_count()
+
+
 def has_bf16(device: torch.device) -> bool:
     """Without the instructions, bfloat16 is emulated and far slower than float32."""
     if device.type == "cuda":
@@ -51,9 +57,12 @@ def choose_tuning(
     can_compile = device.type != "cpu" or shutil.which(os.environ.get("CXX", "g++"))
     if options.compile and not can_compile:
         raise UserError("compile=true needs a C++ compiler: install g++, or set CXX")
+    after = experiment.model.compile_after
+    if after and device.type == "cuda":
+        after = max(after, _GPU_COMPILES_AFTER)
     # Without bf16 the step is bound by arithmetic, and compiling gains a few per cent.
-    pays = bf16 and experiment.recipe.steps >= (experiment.model.compile_after or float("inf"))
-    automatic = bool(device.type == "cpu" and can_compile and pays)
+    pays = bf16 and after and experiment.recipe.steps >= after
+    automatic = bool(device.type != "mps" and can_compile and pays)
     return Tuning(threads, bf16, automatic if options.compile is None else options.compile)
 
 
@@ -65,6 +74,9 @@ def loss_function(
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
+        torch.backends.cudnn.allow_tf32 = (
+            False  # or `precision=fp32` would keep 10 bits of a convolution's 23
+        )
     _keep_freed_memory()
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

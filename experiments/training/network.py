@@ -27,7 +27,8 @@ def build_model(network: Network, channels: int, size: int, classes: int) -> nn.
 class Regularization:
     """Puts the layers into `model`. `on_input` stays outside it, and is the caller's to apply."""
 
-    def __init__(self, model: nn.Module, experiment: NetworkExperiment) -> None:
+    def __init__(self, model: nn.Module, experiment: NetworkExperiment, device: torch.device) -> None:
+        self.device = device
         self.on_input: nn.Module = nn.Identity()
         self.seeds: dict[tuple[int, int], Tensor] = {}
         if not (regularizer := experiment.regularizer):
@@ -39,6 +40,11 @@ class Regularization:
             else:
                 attach(model, pattern, functools.partial(self._seeded, place, make))
 
+    @property
+    def replayable(self) -> bool:
+        """Whether every layer reads its seed on the GPU, so that a CUDA graph draws afresh."""
+        return all(seed.is_cuda for seed in self.seeds.values())
+
     def reseed(self, seed: int, step: int) -> None:
         for site, tensor in self.seeds.items():
             tensor.fill_(stream(seed, "regularizer", *site, step))
@@ -49,7 +55,8 @@ class Regularization:
             raise UserError(f"a regularizer's layer may hold no weights, but {type(layer).__name__} does")
         seeded = layer if isinstance(layer, PatchShuffle) else _OwnStream(layer)
         number = sum(site[0] == place for site in self.seeds)
-        seeded.seed = self.seeds[place, number] = torch.zeros((), dtype=torch.int64)
+        device = self.device if seeded is layer and self.device.type == "cuda" else "cpu"
+        seeded.seed = self.seeds[place, number] = torch.zeros((), dtype=torch.int64, device=device)
         return seeded
 
 
@@ -76,4 +83,6 @@ class _OwnStream(nn.Module):
 
 def seed_generator(device: torch.device, seed: int) -> None:
     # `torch.manual_seed` visits every kind of device, which is slow next to a small network's step.
-    (torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed)(seed)
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        torch.get_device_module(device).manual_seed(seed)

@@ -1,5 +1,6 @@
 """Try each distinct model, layer and noise on made-up images, so that a fault shows before any training."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -11,7 +12,7 @@ from goodnoise.experiments.data.preprocessing import Preprocessor, check_whiteni
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.errors import UserError, blamed_on
 from goodnoise.experiments.runs.signals import held_signals
-from goodnoise.experiments.training.hardware import choose_device, choose_tuning
+from goodnoise.experiments.training.hardware import choose_device, choose_tuning, count_gpus
 from goodnoise.experiments.training.trainer import Trainer
 
 _TIMED_SECONDS = 0.3
@@ -20,9 +21,12 @@ _COMPILED_SHARE = 0.65  # of an eager step's time
 _COMPILING_SECONDS = 90
 
 
-def estimate(experiments: Sequence[NetworkExperiment], options: Options, threads: int) -> list[float]:
-    """The seconds that each run will take on this machine."""
+def estimate(
+    experiments: Sequence[NetworkExperiment], options: Options, jobs: int, threads: int
+) -> list[float]:
+    """The seconds that each run will take on this machine. The jobs on one GPU take turns."""
     device = choose_device(options.device)
+    turns = math.ceil(jobs / count_gpus(options.device)) if device.type == "cuda" else 1
     tried: set[str] = set()
     per_image: dict[str, float] = {}
     seconds = []
@@ -59,7 +63,7 @@ def estimate(experiments: Sequence[NetworkExperiment], options: Options, threads
                 with held_signals():  # Numba would swallow an interrupt while it compiles
                     trainer.advance()
                 if kind not in per_image:
-                    per_image[kind] = _seconds_a_step(trainer, recipe.steps) / size
+                    per_image[kind] = _seconds_a_step(trainer, recipe.steps) / size * turns
         training = per_image[kind] * recipe.batch_size * recipe.steps
         testing = per_image[kind] * (0 if dataset.generated else 10_000)
         seconds.append(

@@ -48,5 +48,3 @@ class Solver:
                 maximize=False,
                 fused=True,
             )
-            for parameter in group.values():
-                parameter.grad = None

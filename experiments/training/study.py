@@ -19,16 +19,16 @@ from goodnoise.experiments.runs.job import Job, Outcome
 from goodnoise.experiments.runs.provenance import processor
 from goodnoise.experiments.runs.store import RECORD_FORMAT
 from goodnoise.experiments.training.evaluation import error_rate, measure, predict
-from goodnoise.experiments.training.hardware import Tuning, choose_device, choose_tuning
+from goodnoise.experiments.training.hardware import Tuning, choose_device, choose_tuning, count_gpus
 from goodnoise.experiments.training.loading import load_run
 from goodnoise.experiments.training.loop import Loop, Point
 from goodnoise.experiments.training.preflight import estimate
 from goodnoise.experiments.training.tensor_files import load_tensors, save_tensors
 from goodnoise.experiments.training.trainer import Trainer
 
-__all__ = ["estimate", "most_jobs", "prepare", "run"]
+__all__ = ["RUNS_A_GPU", "estimate", "most_jobs", "prepare", "run"]
 
-_RUNS_A_GPU = 3
+RUNS_A_GPU = 3
 
 
 def prepare(experiments: Sequence[NetworkExperiment], options: Options) -> None:
@@ -40,8 +40,8 @@ def most_jobs(experiment: NetworkExperiment, options: Options) -> int:
     needed = experiment.model.memory_gb * 1e9
     if experiment.dataset.path:
         needed += 2 * sum(array.nbytes for array in load_images(experiment.dataset, options).data[:4])
-    gpus = torch.cuda.device_count() if ":" not in options.device else 1
-    slots = {"cpu": machine.cores(), "cuda": _RUNS_A_GPU * gpus, "mps": 1}[choose_device(options.device).type]
+    gpus = count_gpus(options.device)
+    slots = {"cpu": machine.cores(), "cuda": RUNS_A_GPU * gpus, "mps": 1}[choose_device(options.device).type]
     return min(slots, int(machine.memory() // needed))
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.data.batches import Batches
@@ -11,6 +12,7 @@ from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.streams import stream
 from goodnoise.experiments.training.hardware import Tuning, loss_function
 from goodnoise.experiments.training.network import Regularization, build_model, seed_generator
+from goodnoise.experiments.training.replay import Replay
 from goodnoise.experiments.training.solver import Solver
 
 
@@ -32,23 +34,30 @@ class Trainer:
         self.model = build_model(
             experiment.model, experiment.dataset.channels, experiment.dataset.size, classes
         )
-        self.regularization = Regularization(self.model, experiment)
+        self.regularization = Regularization(self.model, experiment, device)
         self.loss = loss_function(self.model, device, tuning, experiment.model.compile_parts)
         self.preprocessor = preprocessor.to(device)
         self.batches = Batches(train, self.preprocessor, self.recipe, seed, device)
         self.solver = Solver(self.model, self.recipe)
         self.step = 0
         self.loss_sum = torch.zeros((), device=device)  # since the learning curve's last point
+        self.replay = None
+        if device.type == "cuda" and experiment.model.replayable and self.regularization.replayable:
+            self.replay = Replay(self._passes, self.model, *self.batches[0])
 
     def advance(self) -> None:
         images, labels = self.batches[self.step]
         self.regularization.reseed(self.seed, self.step)
         seed_generator(self.device, stream(self.seed, "dropout", self.step))
+        self.loss_sum += (self.replay or self._passes)(images, labels)
+        self.solver.update(self.step)
+        self.step += 1
+
+    def _passes(self, images: Tensor, labels: Tensor) -> Tensor:
+        self.model.zero_grad()
         loss = self.loss(self.regularization.on_input(images), labels)
         loss.backward()
-        self.solver.update(self.step)
-        self.loss_sum += loss.detach()
-        self.step += 1
+        return loss.detach()
 
     def state_dict(self) -> dict[str, Any]:
         return {
