@@ -71,7 +71,9 @@ class Unit(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         residual: Tensor = self.second_half(self.first_half(x))
         if self.stride > 1:  # option A: subsample, and append channels of zeros
-            x = nn.functional.pad(x[:, :, :: self.stride, :: self.stride], (0, 0, 0, 0, 0, self.new_channels))
+            # With the channels last, or the gradient of the slices would be laid out the slow way.
+            pixels = x.permute(0, 2, 3, 1)[:, :: self.stride, :: self.stride]
+            x = nn.functional.pad(pixels, (0, self.new_channels)).permute(0, 3, 1, 2)
         return residual + x
 
 
