@@ -172,9 +172,12 @@ def test_a_gpu_compiles_only_long_runs_of_models_that_gain(monkeypatch):
         return choose_tuning(composed(**settings), options(), torch.device("cuda"), 1).compiled
 
     monkeypatch.setattr(hardware, "has_bf16", lambda device: True)
+    monkeypatch.setattr(shutil, "which", lambda name: name)
     assert compiled(dataset="stl10")
     assert not compiled(dataset="stl10", recipe__steps=1500)
     assert not compiled(dataset="mnist")
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    assert not compiled(dataset="stl10")
 
 
 def test_only_our_own_models_are_replayed_unasked():

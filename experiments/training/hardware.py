@@ -54,7 +54,7 @@ def choose_tuning(
     experiment: NetworkExperiment, options: Options, device: torch.device, threads: int
 ) -> Tuning:
     bf16 = has_bf16(device) if experiment.precision == "auto" else experiment.precision == "bf16"
-    can_compile = device.type != "cpu" or shutil.which(os.environ.get("CXX", "g++"))
+    can_compile = shutil.which(os.environ.get("CXX", "g++"))
     if options.compile and not can_compile:
         raise UserError("compile=true needs a C++ compiler: install g++, or set CXX")
     after = experiment.model.compile_after
