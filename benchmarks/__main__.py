@@ -31,10 +31,8 @@ def main() -> None:
         measure = importlib.import_module(f"benchmarks.{name.removeprefix('gpu-')}").measure
         hardware = f"{cores} {'with' if has_bf16(CPU) else 'without'} bf16 instructions"
         if name.startswith("gpu-"):
-            measure, hardware = (
-                functools.partial(measure, GPU),
-                f"{torch.cuda.get_device_name(GPU)} with {cores}",
-            )
+            measure = functools.partial(measure, GPU)
+            hardware = f"{torch.cuda.get_device_name(GPU)} with {cores}"
         # In a fresh process, since training changes the allocator's settings for whatever runs after it.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             table = pool.submit(measure).result()

@@ -75,9 +75,8 @@ class Loop:
         self.device = device
         self.optimizer = torch.optim.SGD(self.model.parameters(), 0.001, 0.9, weight_decay=1e-4)
         self.setup_seconds = time.perf_counter() - start
-        others = (
-            [0, 1] if device == CPU else [machine.cores() * 3 // 4]
-        )  # a GPU leaves the cores to the loader
+        # A GPU leaves the cores to the loader.
+        others = [0, 1] if device == CPU else [machine.cores() * 3 // 4]
         counts = sorted({*others, min(4, machine.cores())})
         self.workers = min(counts, key=lambda workers: self.step_seconds(trial_steps, workers))
 

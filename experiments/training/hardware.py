@@ -74,9 +74,7 @@ def loss_function(
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
-        torch.backends.cudnn.allow_tf32 = (
-            False  # or `precision=fp32` would keep 10 bits of a convolution's 23
-        )
+        torch.backends.cudnn.allow_tf32 = False  # or fp32 convolutions would keep 10 bits of 23
     _keep_freed_memory()
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
