@@ -1,5 +1,6 @@
 """The paper's three ResNets (He et al., https://arxiv.org/abs/1512.03385 and /1603.05027)."""
 
+import math
 from collections.abc import Sequence
 
 from torch import Tensor, nn
@@ -13,7 +14,9 @@ class ResNet(nn.Module):
         widths: the channels of each stage. Every stage after the first halves the maps.
         preactivation: put batch norm and ReLU before each convolution (PreAct), not after (Modified).
         stem_kernel, stem_stride: of the first convolution.
-        dropout: the share of pooled features dropped before the classifier.
+        dropout: the share of features dropped before the classifier.
+        flatten: give the classifier the last stage's maps as they are, in place of their averages.
+        image_size: the side of the images, which only `flatten` needs to know.
     """
 
     def __init__(
@@ -26,6 +29,8 @@ class ResNet(nn.Module):
         stem_kernel: int = 3,
         stem_stride: int = 1,
         dropout: float = 0.0,
+        flatten: bool = False,
+        image_size: int = 32,
     ) -> None:
         super().__init__()
         if not widths or min(widths) < 1 or sorted(widths) != list(widths):
@@ -47,12 +52,15 @@ class ResNet(nn.Module):
                 channels = width
         self.activation = nn.Sequential(*_activation(channels)) if preactivation else nn.Identity()
         self.dropout = nn.Dropout(dropout)
-        self.classifier = nn.Linear(channels, num_classes)
+        self.flatten = flatten
+        last_side = math.ceil(image_size / (stem_stride * 2 ** (len(widths) - 1)))
+        self.classifier = nn.Linear(channels * last_side**2 if flatten else channels, num_classes)
         nn.init.zeros_(self.classifier.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.activation(self.stages(self.stem(x)))
-        logits: Tensor = self.classifier(self.dropout(x.mean((2, 3))))
+        features = x.flatten(1) if self.flatten else x.mean((2, 3))
+        logits: Tensor = self.classifier(self.dropout(features))
         return logits
 
 
