@@ -3,12 +3,10 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
-
-import hydra
 
 from goodnoise.experiments.config import overrides
 from goodnoise.experiments.config.composer import Composer, composing
+from goodnoise.experiments.config.inspection import ask_hydra
 from goodnoise.experiments.config.table import load_table, table_files
 from goodnoise.experiments.console import counted, duration, say
 from goodnoise.experiments.errors import MissingDataError, UserError
@@ -57,7 +55,7 @@ def run(arguments: Namespace) -> int:
             absent = composer.experiment({**own, "budget": request.options.budget}).absent
             own = {key: value for key, value in own.items() if key not in (*absent, *request.science)}
             settings = overrides.for_hydra(own) + settings
-    return _ask_hydra(arguments, settings)
+    return ask_hydra(arguments, settings)
 
 
 def train(request: Request, composer: Composer, multirun: bool) -> int:
@@ -191,18 +189,3 @@ def _exit_code(ending: Ending) -> int:
     if ending.stopped:
         raise KeyboardInterrupt
     return int(bool(ending.failures))
-
-
-def _ask_hydra(arguments: Namespace, settings: Sequence[str]) -> int:
-    """`--cfg` and `--info` are Hydra's own. It reads them from `sys.argv`."""
-    config_dir = arguments.config_dir and Path(arguments.config_dir).expanduser()
-    flags = {
-        "--cfg": arguments.cfg,
-        "--package": arguments.package,
-        "--info": arguments.info,
-        "--config-dir": config_dir,
-    }
-    sys.argv[1:] = [f"{flag}={value}" for flag, value in flags.items() if value]
-    sys.argv += ["--resolve"] * arguments.resolve + [overrides.quoted(setting) for setting in settings]
-    hydra.main("pkg://goodnoise.conf", "config", version_base="1.3")(lambda _: None)()
-    return 0
