@@ -18,6 +18,8 @@ defaults:
 seed: 0
 seeds: null
 measure: null
+variant: null
+claim: null
 
 device: auto
 precision: auto
@@ -25,6 +27,7 @@ compile: auto
 jobs: auto
 threads: auto
 checkpoint_seconds: 120
+max_time: null
 
 data_dir: ${oc.env:GOODNOISE_DATA,null}
 download: ${oc.env:GOODNOISE_DOWNLOAD,true}

@@ -22,6 +22,7 @@ from goodnoise.experiments.runs.launch import Ending
 from goodnoise.experiments.runs.listing import list_runs
 from goodnoise.experiments.runs.plan import Plan, plan_sweep, plan_table
 from goodnoise.experiments.runs.request import Request, read_request
+from goodnoise.experiments.runs.signals import stopping_at
 from goodnoise.experiments.runs.store import RunFolder, stored_runs
 
 _MOST_LISTED = 60
@@ -35,19 +36,14 @@ def run(arguments: Namespace) -> int:
     with composing(arguments.config_dir) as composer:
         request = read_request(settings, composer)
         if not (arguments.cfg or arguments.info):
-            match arguments.command:
-                case "train":
-                    return train(request, composer, arguments.multirun)
-                case "reproduce":
-                    return reproduce(names, request, composer)
-                case "runs":
-                    return runs(request, settings, composer)
-                case _ if request.science:
-                    raise UserError(f"{arguments.command} has no use for {next(iter(request.science))}")
-                case "report":
-                    return report(request, composer)
-                case _:
-                    return data(names, request, composer)
+            with stopping_at(request.options.stop_time) as out_of_time:
+                try:
+                    return _dispatch(arguments, names, settings, request, composer)
+                except KeyboardInterrupt:
+                    if not out_of_time.is_set():
+                        raise
+            say("Stopped for max_time. The work so far is saved, and the same command goes on from here.")
+            return 0
         if arguments.command == "reproduce" and names:
             table = load_table(names[0], request.options.budget, composer.config_dir)
             first = {key: values[0] for grid in table.grids[-1:] for key, values in grid.axes.items()}
@@ -56,6 +52,27 @@ def run(arguments: Namespace) -> int:
             own = {key: value for key, value in own.items() if key not in (*absent, *request.science)}
             settings = overrides.for_hydra(own) + settings
     return ask_hydra(arguments, settings)
+
+
+def _dispatch(
+    arguments: Namespace, names: list[str], settings: list[str], request: Request, composer: Composer
+) -> int:
+    for key in ("variant", "claim"):
+        if getattr(request.options, key) and arguments.command != "reproduce":
+            raise UserError(f"{arguments.command} has no use for {key}, which is a setting of reproduce")
+    match arguments.command:
+        case "train":
+            return train(request, composer, arguments.multirun)
+        case "reproduce":
+            return reproduce(names, request, composer)
+        case "runs":
+            return runs(request, settings, composer)
+        case _ if request.science:
+            raise UserError(f"{arguments.command} has no use for {next(iter(request.science))}")
+        case "report":
+            return report(request, composer)
+        case _:
+            return data(names, request, composer)
 
 
 def train(request: Request, composer: Composer, multirun: bool) -> int:

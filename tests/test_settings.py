@@ -35,7 +35,7 @@ def key(**settings):
         (["noise=salt_pepper", "noise.level=3"], "noise=salt_pepper: level must be a probability"),
         (["test_noise=occlusion", "test_noise.ratio=2"], "test_noise.ratio=2"),
         (["dataset=mnits"], "Choose from australian"),
-        (["budget=fast"], "'paper', 'quick' or 'smoke'"),
+        (["budget=fast"], "'paper', 'medium', 'quick' or 'smoke'"),
         (["dataset=folder"], "dataset.path needs a value"),
         (["dataset.train_size=70000"], "has 60000 images"),
         (["dataset=svhn", "recipe.flip=true"], "mirroring"),

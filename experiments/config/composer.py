@@ -25,6 +25,7 @@ from goodnoise.experiments.errors import UserError, blamed_on
 _PACKAGED_CHOICES: dict[tuple[str, ...], DictConfig] = {}
 
 OmegaConf.register_new_resolver("tenth", lambda steps: max(1, steps // 10), replace=True)
+OmegaConf.register_new_resolver("quarter", lambda steps: max(1, steps // 4), replace=True)
 
 
 class Composed(NamedTuple):

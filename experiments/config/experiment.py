@@ -1,7 +1,7 @@
 """What every study's settings have in common."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -9,6 +9,14 @@ from goodnoise.experiments.config.datasets import Dataset
 from goodnoise.experiments.config.schema import Settings
 
 GROUPS = ("study", "dataset", "model", "recipe", "regularizer", "noise", "test_noise", "points")
+
+
+class Metric(NamedTuple):
+    """What kind of number a result is. Only results with the same `name` may be subtracted."""
+
+    name: str
+    unit: str
+    better: Literal["lower", "higher"] | None = None
 
 
 class Study(Settings):
@@ -21,12 +29,12 @@ class Experiment(Settings):
 
     Attributes:
         runner: the module that checks and runs it; see `runs.job.Runner`.
-        measures: what a run can be asked for, with units. The first is the default.
+        measures: what a run can be asked for. The first is the default.
         measure: the one that this cell shows. It is not part of the run's key.
     """
 
     runner: ClassVar[str]
-    measures: ClassVar[dict[str, str]]
+    measures: ClassVar[dict[str, Metric]]
 
     study: Study
     dataset: Dataset

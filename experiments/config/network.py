@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from goodnoise.experiments.config.datasets import ImageDataset
-from goodnoise.experiments.config.experiment import Experiment
+from goodnoise.experiments.config.experiment import Experiment, Metric
 from goodnoise.experiments.config.schema import (
     Count,
     NonNegative,
@@ -127,10 +127,10 @@ class Noise(Target):
 class NetworkExperiment(Experiment):
     runner: ClassVar = "goodnoise.experiments.training.study"
     measures: ClassVar = {
-        "error": "Test error (%)",
-        "accuracy": "Test accuracy (%)",
+        "error": Metric("error", "Test error (%)", "lower"),
+        "accuracy": Metric("accuracy", "Test accuracy (%)", "higher"),
         **{
-            f"entropy_{which}": "Entropy of the prediction (nats)"
+            f"entropy_{which}": Metric("entropy", "Entropy of the prediction (nats)")
             for which in ("busiest", "plainest", "busy_tenth", "plain_tenth")
         },
     }

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from goodnoise.experiments.config.datasets import Signal, TabularDataset
-from goodnoise.experiments.config.experiment import Experiment, Study
+from goodnoise.experiments.config.experiment import Experiment, Metric, Study
 from goodnoise.experiments.config.schema import Count, Positive, Settings, Target, Whole
 
 _RUNNER = "goodnoise.experiments.pinoise.runner"
@@ -25,7 +25,11 @@ class Classifier(Target):
 
 class DescribeExperiment(Experiment):
     runner: ClassVar = _RUNNER
-    measures: ClassVar = {"samples": "Samples", "features": "Features", "classes": "Classes"}
+    measures: ClassVar = {
+        "samples": Metric("samples", "Samples"),
+        "features": Metric("features", "Features"),
+        "classes": Metric("classes", "Classes"),
+    }
 
     dataset: TabularDataset
 
@@ -59,12 +63,14 @@ class DimensionNoiseStudy(Study):
 class DimensionNoiseExperiment(Experiment):
     runner: ClassVar = _RUNNER
     measures: ClassVar = {
-        "cv_picked": "Test accuracy (%)",
-        "clean": "Test accuracy (%)",
-        "test_picked": "Test accuracy (%), best m on the test set",
-        "placebo": "Test accuracy (%), best number of random columns on the test set",
-        "m_test_picked": "m",
-        "m_cv_picked": "m",
+        "cv_picked": Metric("accuracy", "Test accuracy (%)", "higher"),
+        "clean": Metric("accuracy", "Test accuracy (%)", "higher"),
+        "test_picked": Metric("accuracy", "Test accuracy (%), best m on the test set", "higher"),
+        "placebo": Metric(
+            "accuracy", "Test accuracy (%), best number of random columns on the test set", "higher"
+        ),
+        "m_test_picked": Metric("m", "m"),
+        "m_cv_picked": Metric("m", "m"),
     }
 
     study: DimensionNoiseStudy
@@ -103,11 +109,11 @@ class RectifyStudy(Study):
 class RectifyExperiment(Experiment):
     runner: ClassVar = _RUNNER
     measures: ClassVar = {
-        "original_points": "Accuracy on the original points (%)",
-        "all_points": "Accuracy on all points (%)",
-        "frozen": "Accuracy on all points without refitting (%)",
-        "angle": "Angle of the first boundary's normal (degrees)",
-        "tilt": "Angle away from the clean fit (degrees)",
+        "original_points": Metric("accuracy", "Accuracy on the original points (%)", "higher"),
+        "all_points": Metric("accuracy", "Accuracy on all points (%)", "higher"),
+        "frozen": Metric("accuracy", "Accuracy on all points without refitting (%)", "higher"),
+        "angle": Metric("angle", "Angle of the first boundary's normal (degrees)"),
+        "tilt": Metric("tilt", "Angle away from the clean fit (degrees)"),
     }
 
     study: RectifyStudy
@@ -133,11 +139,11 @@ class ResonanceStudy(Study):
 class ResonanceExperiment(Experiment):
     runner: ClassVar = _RUNNER
     measures: ClassVar = {
-        "two_levels": "Information (nats)",
-        "simulated": "Information (nats)",
-        "straddling": "Information (nats)",
-        "paper_model": "Information (nats)",
-        "correlation": "Correlation",
+        "two_levels": Metric("information", "Information (nats)"),
+        "simulated": Metric("information", "Information (nats)"),
+        "straddling": Metric("information", "Information (nats)"),
+        "paper_model": Metric("information", "Information (nats)"),
+        "correlation": Metric("correlation", "Correlation"),
     }
 
     study: ResonanceStudy

@@ -149,7 +149,7 @@ def _cells(
                 settings=command_line({key: [value] for key, value in applied.items()}),
                 fingerprint=fingerprint(experiment, checksums[source]),
                 reading=experiment.reading,
-                unit=experiment.measures[experiment.measure],
+                unit=experiment.measures[experiment.measure].unit,
                 paper=None if options.budget == "smoke" else paper,
             )
             identity = (*sorted(cell.axes.items()), cell.fingerprint, cell.reading)

@@ -16,6 +16,7 @@ class Request:
     hydra: dict[str, Any]
     options: Options
     listed_seeds: list[int]
+    names_seeds: bool = False  # the command has `seed` or `seeds`
 
     def seeds(self, default: int) -> Sequence[int]:
         first = self.options.seed
@@ -32,6 +33,8 @@ def read_request(arguments: Sequence[str], composer: Composer) -> Request:
             seeds = list(dict.fromkeys(values))
         elif name not in Options.model_fields and not name.lstrip("~").startswith(("hydra.", "hydra/")):
             science[key] = values
+        elif name in ("variant", "claim") and len(values) > 1:
+            options[name] = values
         elif len(values) > 1:
             raise UserError(f"{key} takes one value for the whole command, and cannot be swept")
         elif name in Options.model_fields:
@@ -42,4 +45,5 @@ def read_request(arguments: Sequence[str], composer: Composer) -> Request:
         raise UserError("give either a list, as in seed=0,1,2, or a count, as in seeds=3")
     if hydra:
         composer.whole(hydra)  # refuses a wrong one now, even if there turns out to be nothing to launch
-    return Request(science, hydra, composer.options(options), seeds)
+    names_seeds = bool(seeds or "seed" in options or options.get("seeds"))
+    return Request(science, hydra, composer.options(options), seeds, names_seeds)

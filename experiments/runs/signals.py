@@ -1,6 +1,8 @@
 """Stopping without losing work."""
 
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -18,6 +20,24 @@ def handling(numbers: Iterable[int], handler: Callable[[int, FrameType | None], 
     finally:
         for number, restored in earlier.items():
             signal.signal(number, restored)
+
+
+@contextmanager
+def stopping_at(stop_time: float | None) -> Iterator[threading.Event]:
+    """Send the main thread a SIGTERM at `stop_time`. The event says whether that has happened."""
+    out_of_time = threading.Event()
+
+    def stop() -> None:
+        out_of_time.set()
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+    timer = threading.Timer((stop_time or 0) - time.time(), stop)
+    if stop_time is not None:
+        timer.start()
+    try:
+        yield out_of_time
+    finally:
+        timer.cancel()
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.files import write_text
 from goodnoise.experiments.runs import provenance
 from goodnoise.experiments.runs.job import Job, Run, runner_of
-from goodnoise.experiments.runs.signals import STOPS, handling
+from goodnoise.experiments.runs.signals import STOPS, handling, stopping_at
 from goodnoise.experiments.runs.store import Record, RunFolder
 
 Log = Callable[[str, Any], None]
@@ -70,6 +70,8 @@ class _Worker:
         try:
             with (
                 handling(STOPS, self._stop),
+                # The command stops its local workers, but cannot reach a cluster's.
+                stopping_at(None if orders.command_pid else orders.options.stop_time),
                 (orders.folder / f"{self.number}.events").open("ab", 0) as events,
             ):
                 for run in orders.shares[self.number]:
