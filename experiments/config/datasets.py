@@ -1,11 +1,22 @@
 """The settings of a data set."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from goodnoise.experiments.config.options import Folder
-from goodnoise.experiments.config.schema import Count, Positive, Settings, Target, Text, Whole, digest
+from goodnoise.experiments.config.schema import (
+    Count,
+    Incidental,
+    Positive,
+    Settings,
+    Target,
+    Text,
+    Whole,
+    digest,
+)
+
+_IN_CHECKSUM = ("reader", "files", "generated")
 
 
 class Dataset(Settings):
@@ -22,14 +33,14 @@ class Dataset(Settings):
         generated: stand in random data of the same kind, for `budget=smoke`.
     """
 
-    name: str
+    name: Incidental[str]
     reader: Target | None = None
     files: list[tuple[str, Text]] = []
-    package: str | None = None
-    url: str | None = None
-    archives: list[tuple[str, Text]] = []
-    fetcher: Target | None = None
-    optional: bool = False
+    package: Incidental[str | None] = None
+    url: Incidental[str | None] = None
+    archives: Incidental[list[tuple[str, Text]]] = []
+    fetcher: Incidental[Target | None] = None
+    optional: Incidental[bool] = False
     generated: bool = False
 
     @property
@@ -69,6 +80,23 @@ class ImageDataset(Dataset):
     def subset(self) -> int | None:
         return None if self.train_size == self.full_size else self.train_size
 
+    def identity(self) -> dict[str, Any]:
+        """Entries for the top level of the run's identity."""
+        shaped = {
+            "train_size": self.subset,
+            "validation": self.validation,
+            "shape": [self.channels, self.size],
+            # Real files fix their classes, and generated images have ten unless told otherwise.
+            "classes": self.generated and self.classes != 10 and self.classes,
+            "dataset": self.decisive(
+                *_IN_CHECKSUM,
+                "path",  # a folder's checksum is of its images
+                *("pad", "flip"),  # they act through the recipe's
+                *("train_size", "full_size", "validation", "channels", "size", "classes"),
+            ),
+        }
+        return {name: part for name, part in shaped.items() if part}
+
 
 class TabularDataset(Dataset):
     """Rows and labels, from `reader` or drawn for each seed from a Gaussian around each of `centres`."""
@@ -84,8 +112,8 @@ class TabularDataset(Dataset):
             raise ValueError("it needs a reader, or two or more centres with variance and per_class")
         return self
 
-    def identity(self) -> dict[str, object]:
-        return self.decisive(*Dataset.model_fields)
+    def identity(self) -> dict[str, Any]:
+        return self.decisive(*_IN_CHECKSUM)
 
 
 class Signal(Dataset):

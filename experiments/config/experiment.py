@@ -1,12 +1,11 @@
 """What every study's settings have in common."""
 
-from abc import abstractmethod
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from goodnoise.experiments.config.datasets import Dataset
-from goodnoise.experiments.config.schema import Settings
+from goodnoise.experiments.config.schema import Incidental, Measured, Settings, targets_in
 
 GROUPS = ("study", "dataset", "model", "recipe", "regularizer", "noise", "test_noise", "points")
 
@@ -20,8 +19,11 @@ class Metric(NamedTuple):
 
 
 class Study(Settings):
-    name: str
+    name: Incidental[str]
     target: str = Field(alias="_target_")
+
+    def identity(self) -> dict[str, Any]:
+        return self.decisive("target")
 
 
 class Experiment(Settings):
@@ -30,7 +32,7 @@ class Experiment(Settings):
     Attributes:
         runner: the module that checks and runs it; see `runs.job.Runner`.
         measures: what a run can be asked for. The first is the default.
-        measure: the one that this cell shows. It is not part of the run's key.
+        measure: the one that this cell shows.
     """
 
     runner: ClassVar[str]
@@ -39,7 +41,7 @@ class Experiment(Settings):
     study: Study
     dataset: Dataset
     precision: Literal["auto", "fp32", "bf16"]
-    measure: str
+    measure: Measured[str]
 
     @model_validator(mode="before")
     @classmethod
@@ -64,6 +66,11 @@ class Experiment(Settings):
         """The name under which a run stores this cell's result."""
         return self.measure
 
-    @abstractmethod
-    def identity(self) -> dict[str, Any]:
-        """What decides a run's result, besides the seed and the data's checksum."""
+    @property
+    def idle_groups(self) -> set[str]:
+        """The groups whose choice has no effect on the run, such as a regularizer with ε = 0."""
+        return set()
+
+    def targets(self) -> list[str]:
+        """The classes and functions that the run's result depends on."""
+        return list(targets_in(self.model_dump(by_alias=True, exclude=self.idle_groups)))

@@ -10,6 +10,8 @@ from goodnoise.experiments.config.datasets import ImageDataset
 from goodnoise.experiments.config.experiment import Experiment, Metric
 from goodnoise.experiments.config.schema import (
     Count,
+    Incidental,
+    Measured,
     NonNegative,
     Positive,
     Settings,
@@ -18,6 +20,7 @@ from goodnoise.experiments.config.schema import (
     Text,
     Whole,
 )
+from goodnoise.experiments.config.versions import raised_versions
 
 
 class Network(Target):
@@ -32,12 +35,16 @@ class Network(Target):
         memory_gb: what `jobs=auto` allows for one run.
     """
 
-    name: str
+    name: Incidental[str]
     stages: list[Text] = []
-    compile_after: Count | None = None
-    compile_parts: list[Text] = []
-    cuda_graph: bool | None = None
-    memory_gb: Positive = 4
+    compile_after: Incidental[Count | None] = None
+    compile_parts: Incidental[list[Text]] = []
+    cuda_graph: Incidental[bool | None] = None
+    memory_gb: Incidental[Positive] = 4
+
+    def identity(self) -> dict[str, Any]:
+        # The stages count where a regularizer acts on them, as the experiment's `sites`.
+        return self._call_identity() | self.decisive("target", "stages")
 
     @property
     def replayable(self) -> bool:
@@ -83,7 +90,7 @@ class Preprocessing(Settings):
 class Recipe(Settings):
     """`steps` stretches the schedule, whose own steps are counted out of `schedule.length`."""
 
-    name: str
+    name: Incidental[str]
     steps: Count
     batch_size: Count
     lr: Positive
@@ -99,7 +106,7 @@ class Recipe(Settings):
 class Regularizer(Settings):
     """A `layer` at the sites that `layers` names, with the arguments `on_input` changed for the images."""
 
-    name: str
+    name: Incidental[str]
     layer: Target
     layers: Text = "input"
     epsilon: Share | None = None
@@ -113,11 +120,15 @@ class Regularizer(Settings):
             raise ValueError("it should be height x width, such as 2x2")
         return patch
 
+    def identity(self) -> dict[str, Any]:
+        # The experiment has these as its `layer`, `sites` and `on_input`. The layer takes ε and the patch.
+        return self.decisive("layer", "layers", "on_input", "epsilon", "patch")
+
 
 class Noise(Target):
     """A function of `image_noise`, applied once to the share `ratio` of a split's images."""
 
-    name: str
+    name: Incidental[str]
     ratio: Share = 1
 
     def identity(self) -> dict[str, Any]:
@@ -140,7 +151,7 @@ class NetworkExperiment(Experiment):
     recipe: Recipe
     regularizer: Regularizer | None = None
     noise: Noise | None = None
-    test_noise: Noise | None = None
+    test_noise: Measured[Noise | None] = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -181,23 +192,25 @@ class NetworkExperiment(Experiment):
         """The test noise, as a suffix for the names of results."""
         if not (self.test_noise and self.test_noise.ratio):
             return ""
-        settings = self.test_noise.identity()
+        settings = self.test_noise.identity() | raised_versions([self.test_noise.target])
         function = settings.pop("_target_")
         values = {name: f"{v:.12g}" if isinstance(v, float) else v for name, v in sorted(settings.items())}
         return f" under {function} " + " ".join(f"{name}={value}" for name, value in values.items())
 
+    @property
+    def idle_groups(self) -> set[str]:
+        acts = {"regularizer": self.sites, "noise": self.noise and self.noise.ratio, "test_noise": False}
+        return {group for group, acting in acts.items() if not acting}
+
     def identity(self) -> dict[str, Any]:
         regularizer = self.regularizer if self.sites else None
         parts = {
-            "train_size": self.dataset.subset,
-            "validation": self.dataset.validation,
-            "shape": [self.dataset.channels, self.dataset.size],
-            "model": self.model.identity(),
-            "recipe": self.recipe.decisive(),
+            **self.dataset.identity(),
+            "study": self.study.identity(),
+            "regularizer": regularizer and regularizer.identity(),
             "sites": self.sites,
             "layer": regularizer and regularizer.layer.identity(),
             "on_input": regularizer and 0 in self.sites and regularizer.on_input,
-            "noise": self.noise and self.noise.ratio and self.noise.identity(),
-            "precision": self.precision,
         }
-        return {name: part for name, part in parts.items() if part}
+        others = self.decisive("dataset", "study", "regularizer", *self.idle_groups)
+        return others | {name: part for name, part in parts.items() if part}

@@ -2,19 +2,21 @@
 
 import ast
 import difflib
+import enum
 import functools
 import hashlib
 import importlib.util
+import inspect
 import json
 import sysconfig
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from hydra.utils import instantiate
+from hydra.utils import get_object, instantiate
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.errors import UserError, blamed_on
 
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
@@ -24,13 +26,43 @@ Whole = Annotated[int, Field(ge=0, strict=True)]
 Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
 
 
+class Mark(enum.Enum):
+    """Why a field is no part of a run's key."""
+
+    INCIDENTAL = "It says only where or how fast, or is a name."
+    MEASURED = "It says what is measured after the run, and is part of that result's name."
+
+
+T = TypeVar("T")
+Incidental = Annotated[T, Mark.INCIDENTAL]
+Measured = Annotated[T, Mark.MEASURED]
+
+
 class Settings(BaseModel):
-    """A field's default must be its neutral value: defaults stay out of a run's key."""
+    """Every field is part of a run's key, unless it is marked `Incidental` or `Measured`.
+
+    A field's default must be its neutral value: defaults stay out of the key, so a new field moves no key.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def decisive(self, *without: str) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True, exclude={"name", *without})
+    @classmethod
+    def marked(cls, mark: Mark) -> set[str]:
+        return {name for name, field in cls.model_fields.items() if mark in field.metadata}
+
+    def identity(self) -> dict[str, Any]:
+        """What these settings add to a run's key."""
+        return self.decisive()
+
+    def decisive(self, *restated: str) -> dict[str, Any]:
+        """The unmarked fields that differ from their defaults, less those that the key has in other forms."""
+        marked = {name for mark in Mark for name in self.marked(mark)}
+        names = type(self).model_fields.keys() - {*marked, *restated}
+        values = self.model_dump(mode="json", exclude_defaults=True, include=names)
+        return {
+            name: part.identity() if isinstance(part := getattr(self, name), Settings) else value
+            for name, value in values.items()
+        }
 
 
 class Target(Settings):
@@ -50,8 +82,43 @@ class Target(Settings):
         return made
 
     def identity(self) -> dict[str, Any]:
-        given = {name: value for name, value in self.arguments.items() if value is not None}
+        return self._call_identity() | self.decisive("target")
+
+    def _call_identity(self) -> dict[str, Any]:
+        given = {
+            name: _with_nested_sources(value)
+            for name, value in self.arguments.items()
+            if value is not None or _null_matters(self.target, name)
+        }
         return {"_target_": _code_identity(self.target), **given}
+
+
+def targets_in(values: object) -> Iterator[str]:
+    """Every `_target_` in nested settings."""
+    if isinstance(values, dict):
+        if isinstance(target := values.get("_target_"), str):
+            yield target
+        values = list(values.values())
+    if isinstance(values, list):
+        for value in values:
+            yield from targets_in(value)
+
+
+@functools.cache
+def _null_matters(target: str, argument: str) -> bool:
+    """Whether passing None can make something else than leaving the argument out."""
+    _code_identity(target)  # its refusals are the clearer ones
+    with blamed_on(f"_target_ {target!r}"):
+        parameter = inspect.signature(get_object(target)).parameters.get(argument)
+    if parameter is None:  # it goes into **kwargs, whose defaults cannot be seen
+        return True
+    return parameter.default is not None and parameter.default is not parameter.empty
+
+
+def _with_nested_sources(argument: object) -> object:
+    """An argument can be a `_target_` too, and the source of a user's own counts there as well."""
+    sources = [code for code in map(_code_identity, targets_in(argument)) if "#" in code]
+    return [argument, sources] if sources else argument
 
 
 @functools.cache

@@ -6,15 +6,17 @@ from pydantic import Field, field_validator, model_validator
 
 from goodnoise.experiments.config.datasets import Signal, TabularDataset
 from goodnoise.experiments.config.experiment import Experiment, Metric, Study
-from goodnoise.experiments.config.schema import Count, Positive, Settings, Target, Whole
+from goodnoise.experiments.config.schema import Count, Incidental, Positive, Settings, Target, Whole
 
 _RUNNER = "goodnoise.experiments.pinoise.runner"
+# Each identity has the study's settings under its own name, and these studies always work in float64.
+_RESTATED = ("study", "precision")
 
 
 class Classifier(Target):
     """A scikit-learn classifier."""
 
-    name: str
+    name: Incidental[str]
 
     @model_validator(mode="after")
     def _no_network(self) -> Self:
@@ -34,7 +36,7 @@ class DescribeExperiment(Experiment):
     dataset: TabularDataset
 
     def identity(self) -> dict[str, Any]:
-        return {"describe": self.dataset.identity()}
+        return {"describe": self.dataset.identity(), **self.decisive("dataset", *_RESTATED)}
 
 
 class DimensionNoiseStudy(Study):
@@ -78,11 +80,7 @@ class DimensionNoiseExperiment(Experiment):
     model: Classifier
 
     def identity(self) -> dict[str, Any]:
-        return {
-            "dimension_noise": self.study.decisive("target"),
-            "dataset": self.dataset.identity(),
-            "model": self.model.identity(),
-        }
+        return {"dimension_noise": self.study.identity(), **self.decisive(*_RESTATED)}
 
 
 class Cluster(Settings):
@@ -95,7 +93,7 @@ class Cluster(Settings):
 class Points(Settings):
     """`excessive` is how many rectifying points there are in all in that panel."""
 
-    name: str
+    name: Incidental[str]
     noise: Cluster
     rectifying: Cluster
     excessive: Whole
@@ -122,12 +120,7 @@ class RectifyExperiment(Experiment):
     points: Points
 
     def identity(self) -> dict[str, Any]:
-        return {
-            "rectify": self.study.decisive("target"),
-            "dataset": self.dataset.identity(),
-            "model": self.model.identity(),
-            "points": self.points.decisive(),
-        }
+        return {"rectify": self.study.identity(), **self.decisive(*_RESTATED)}
 
 
 class ResonanceStudy(Study):
@@ -150,4 +143,8 @@ class ResonanceExperiment(Experiment):
     dataset: Signal
 
     def identity(self) -> dict[str, Any]:
-        return {"resonance": self.study.decisive("target"), "signal": self.dataset.decisive()}
+        return {
+            "resonance": self.study.identity(),
+            "signal": self.dataset.identity(),
+            **self.decisive("dataset", *_RESTATED),
+        }

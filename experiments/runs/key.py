@@ -1,14 +1,37 @@
 """A run's key: a fingerprint of all that decides its result, and its seed."""
 
+import itertools
+from collections.abc import Mapping
+
 from goodnoise.experiments.config.experiment import Experiment
 from goodnoise.experiments.config.schema import digest
+from goodnoise.experiments.config.versions import raised_versions
 
-# Raise this when a fix changes the numbers of existing runs. Their lines are then kept, but fill no cell.
+# Raise this when a fix changes the numbers of all runs. `config.versions` does it for one component.
 RESULTS_VERSION = 1
 
 
 def fingerprint(experiment: Experiment, data_checksum: str) -> str:
-    return digest([RESULTS_VERSION, data_checksum, experiment.identity()])
+    return _fingerprint(experiment, data_checksum, RESULTS_VERSION, raised_versions(experiment.targets()))
+
+
+def superseded_fingerprints(experiment: Experiment, data_checksum: str) -> list[str]:
+    """The fingerprints that the same settings had under earlier versions."""
+    versions = raised_versions(experiment.targets())
+    histories = [range(1, latest + 1) for latest in (RESULTS_VERSION, *versions.values())]
+    *earlier, _current = itertools.product(*histories)
+    return [
+        _fingerprint(experiment, data_checksum, results_version, dict(zip(versions, numbers, strict=True)))
+        for results_version, *numbers in earlier
+    ]
+
+
+def _fingerprint(
+    experiment: Experiment, data_checksum: str, results_version: int, versions: Mapping[str, int]
+) -> str:
+    code = {name: version for name, version in versions.items() if version > 1}
+    parts = [results_version, data_checksum, experiment.identity()]
+    return digest([*parts, code] if code else parts)
 
 
 def run_key(fingerprint: str, seed: int) -> str:
