@@ -1,5 +1,6 @@
 """Against a mock server on the loopback interface."""
 
+import contextlib
 import gzip
 import hashlib
 import http.server
@@ -14,11 +15,11 @@ import numpy as np
 import pytest
 
 from goodnoise.experiments.config.datasets import Dataset
-from goodnoise.experiments.data import sources, tabular
+from goodnoise.experiments.data import downloads, sources, tabular
 from goodnoise.experiments.errors import UserError
 from tests.conftest import composed, options, write
 
-CONTENT = b"rows" * 1000
+CONTENT = np.random.default_rng(0).bytes(200_000)
 
 
 def md5(content):
@@ -39,28 +40,61 @@ SERVED = {"set/rows.bin": CONTENT, "set/rows.bin.gz": gzip.compress(CONTENT), "s
 
 
 @pytest.fixture
-def server(monkeypatch):
+def serve(monkeypatch):
+    """Starts a server that calls `answer` with each request's handler, and gives its address."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with contextlib.ExitStack() as stack:
+
+        def start(answer):
+            class Handler(http.server.BaseHTTPRequestHandler):
+                def do_GET(self):
+                    with contextlib.suppress(ConnectionError):  # the client may hang up early
+                        answer(self)
+
+                def log_message(self, *_):
+                    pass
+
+            mock = stack.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+            threading.Thread(target=mock.serve_forever, args=(0.01,)).start()
+            stack.callback(mock.shutdown)
+            return f"http://127.0.0.1:{mock.server_port}"
+
+        yield start
+
+
+@pytest.fixture
+def server(serve):
     requests = []
 
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append(self.path)
-            _, behaviour, name = self.path.split("/")
-            body = next(content for path, content in SERVED.items() if Path(path).name == name)
-            self.send_response(403 if behaviour == "forbidden" else 200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            time.sleep({"stalls": 1, "slow": 0.1}.get(behaviour, 0))
-            self.wfile.write({"cut": body[:100], "wrong": body[::-1], "stalls": b""}.get(behaviour, body))
+    def answer(request):
+        requests.append(request.path)
+        _, behaviour, name = request.path.split("/")
+        body = next(content for path, content in SERVED.items() if Path(path).name == name)
+        request.send_response(403 if behaviour == "forbidden" else 200)
+        request.send_header("Content-Length", str(len(body)))
+        request.end_headers()
+        time.sleep({"stalls": 1, "slow": 0.1}.get(behaviour, 0))
+        request.wfile.write({"cut": body[:100], "wrong": body[::-1], "stalls": b""}.get(behaviour, body))
 
-        def log_message(self, *_):
-            pass
+    return serve(answer), requests
 
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
-        threading.Thread(target=mock.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{mock.server_port}", requests
-        mock.shutdown()
+
+class Unreliable:
+    """Sends CONTENT, but breaks off at the byte `end_of(start)`, after waiting for `stall` seconds."""
+
+    def __init__(self, end_of, stall=0, ranges=True):
+        self.end_of, self.stall, self.ranges, self.starts = end_of, stall, ranges, []
+
+    def __call__(self, request):
+        start = int(request.headers.get("Range", "bytes=0-")[6:-1]) if self.ranges else 0
+        self.starts.append(start)
+        request.send_response(206 if start else 200)
+        request.send_header("Content-Length", str(len(CONTENT) - start))
+        if start:
+            request.send_header("Content-Range", f"bytes {start}-{len(CONTENT) - 1}/{len(CONTENT)}")
+        request.end_headers()
+        request.wfile.write(CONTENT[start : self.end_of(start)])
+        time.sleep(self.stall)
 
 
 def dataset(url, archive="set/rows.bin"):
@@ -69,7 +103,11 @@ def dataset(url, archive="set/rows.bin"):
 
 
 def visible_files():
-    return {str(path) for path in Path().rglob("*") if path.is_file() and path.suffix != ".lock"}
+    return {str(path) for path in Path().rglob("*") if path.is_file() and path.stat().st_size}
+
+
+def downloaded(url):
+    return sources.located(dataset(url), options(download=True))[0].read_bytes()
 
 
 @pytest.mark.parametrize("archive", SERVED)
@@ -86,20 +124,48 @@ def test_a_download_is_unpacked_and_happens_once(server, archive):
     [
         ("stalls", "timed out"),
         ("forbidden", "403"),
-        ("cut", "cut off after 100"),
+        ("cut", "100 bytes read"),
         ("wrong", "has the checksum"),
     ],
 )
 def test_a_failed_download_says_how_to_do_it_by_hand_and_leaves_nothing(
     server, monkeypatch, behaviour, cause
 ):
-    monkeypatch.setattr(sources, "TIMEOUT_SECONDS", 0.3 if behaviour == "stalls" else 30)
+    monkeypatch.setattr(downloads, "TIMEOUT_SECONDS", 0.1 if behaviour == "stalls" else 30)
     url = f"{server[0]}/{behaviour}"
     with pytest.raises(
         UserError, match=rf"{cause}.*{url}/rows.bin \(checksum {md5(CONTENT)}\) at .*data/set/rows"
     ):
         sources.located(dataset(url), options(download=True))
     assert not visible_files()
+
+
+@pytest.mark.parametrize("stall", [0, 0.6])
+def test_a_connection_that_stalls_or_breaks_is_taken_up_where_it_was(serve, monkeypatch, stall):
+    monkeypatch.setattr(downloads, "TIMEOUT_SECONDS", 0.3)
+    server = Unreliable(lambda start: start + 50_000, stall)
+    assert downloaded(serve(server)) == CONTENT
+    assert max(server.starts) > 150_000
+    assert visible_files() == {"data/set/rows.bin"}
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_later_command_goes_on_or_starts_again_if_the_server_cannot(serve, ranges):
+    with pytest.raises(UserError, match=r"the first \d\d,\d+ bytes are kept"):
+        downloaded(serve(Unreliable(lambda _: 100_000, ranges=ranges)))
+    assert not Path("data/set/rows.bin").exists()
+    server = Unreliable(lambda _: None, ranges=ranges)
+    assert downloaded(serve(server)) == CONTENT
+    assert (max(server.starts) > 80_000) == ranges
+
+
+@pytest.mark.parametrize("kept", [b"wrong", CONTENT + b"more"], ids=["wrong", "too long"])
+def test_a_damaged_part_is_not_kept(serve, kept):
+    url = serve(Unreliable(lambda _: None))
+    write("data/set/.rows.bin.partial", "").write_bytes(kept)
+    with pytest.raises(UserError, match=r"has the checksum.*Try again"):
+        downloaded(url)
+    assert downloaded(url) == CONTENT
 
 
 def test_two_at_once_download_once(server):

@@ -7,20 +7,16 @@ import importlib.util
 import shutil
 import socket
 import tarfile
-import urllib.request
 from pathlib import Path
 
 from filelock import FileLock
-from rich.progress import DownloadColumn, Progress
 
 from goodnoise.experiments.config.datasets import Dataset
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.schema import Target
-from goodnoise.experiments.console import console, say
+from goodnoise.experiments.data import downloads
 from goodnoise.experiments.errors import MissingDataError, UserError
 from goodnoise.experiments.files import replacing
-
-TIMEOUT_SECONDS = 30
 
 
 def located(dataset: Dataset, options: Options) -> list[Path]:
@@ -73,28 +69,17 @@ def _complete(dataset: Dataset, root: Path, download: bool) -> None:
 
 
 def _download(url: str, path: Path, checksum: str) -> None:
-    say(f"Downloading {url}")
-    columns = (*Progress.get_default_columns()[1:], DownloadColumn())
-    with (
-        urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response,
-        replacing(path) as file,
-        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress,
-    ):
-        size = int(response.headers.get("Content-Length", 0))
-        bar, hashed = progress.add_task("", total=size or None), _hash_for(checksum)
-        while chunk := response.read1(1 << 20):
-            file.write(chunk)
-            hashed.update(chunk)
-            progress.advance(bar, len(chunk))
-        if file.tell() < size:
-            raise UserError(f"it was cut off after {file.tell():,} of {size:,} bytes")
-        if hashed.hexdigest() != checksum:
-            raise UserError(f"what came has the checksum {hashed.hexdigest()}")
+    partial = path.with_name(f".{path.name}.partial")  # it outlives the command, so that the next one goes on
+    downloads.download(url, partial)
+    if (found := _checksum_of(partial, like=checksum)) != checksum:
+        partial.unlink()
+        raise UserError(f"what came has the checksum {found}")
+    partial.replace(path)
 
 
 def _fetch(fetcher: Target, path: Path, checksum: str) -> None:
     earlier, hashed = socket.getdefaulttimeout(), _hash_for(checksum)
-    socket.setdefaulttimeout(TIMEOUT_SECONDS)
+    socket.setdefaulttimeout(downloads.TIMEOUT_SECONDS)
     try:
         hashed.update(content := fetcher.partial()())
     finally:
@@ -118,10 +103,13 @@ def _unpack(archive: Path, wanted: set[Path]) -> None:
 
 
 def _verify(path: Path, checksum: str) -> None:
-    with path.open("rb") as file:
-        found = hashlib.file_digest(file, lambda: _hash_for(checksum)).hexdigest()
-    if found != checksum:
+    if (found := _checksum_of(path, like=checksum)) != checksum:
         raise UserError(f"{path} is damaged: its checksum is {found}, not {checksum}. Delete or replace it.")
+
+
+def _checksum_of(path: Path, like: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: _hash_for(like)).hexdigest()
 
 
 def _hash_for(checksum: str) -> "hashlib._Hash":
