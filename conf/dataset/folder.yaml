@@ -5,7 +5,12 @@ defaults:
 dataset:
   name: folder
   path: ???
+  train_dir: auto  # the folder of each split under `path`; `auto` looks for its usual names
+  validation_dir: auto
+  test_dir: auto
   size: 32
+  fit: crop  # or pad, or stretch
+  pixel_range: null  # black and white in images of more than 8 bits, such as [0, 4095]
   channels: 3
   train_size: null
   validation: 0.0

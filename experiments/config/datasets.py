@@ -50,15 +50,29 @@ class Dataset(Settings):
         return digest([self.reader and self.reader.identity(), [checksum for _, checksum in self.files]])
 
 
+Fit = Literal["crop", "pad", "stretch"]
+PixelRange = tuple[float, float]
+_ONLY_FOR_FOLDERS = ("train_dir", "validation_dir", "test_dir", "fit", "pixel_range")
+
+
 class ImageDataset(Dataset):
     """Square images, from `reader` or from the class folders under `path`.
 
     Attributes:
+        train_dir, validation_dir, test_dir: the folder of that split under `path`. `auto` looks for its
+            usual names, and `None` says that there is none.
+        fit: how an image becomes square.
+        pixel_range: the values of black and white in grey images of more than 8 bits.
         pad, flip: the augmentation that suits these images, for recipes that augment.
         full_size: how many training images there are; as `train_size`, it means all of them.
     """
 
     path: Folder | None = None
+    train_dir: Text = "auto"
+    validation_dir: Text | None = "auto"
+    test_dir: Text | None = "auto"
+    fit: Fit = "crop"
+    pixel_range: PixelRange | None = None
     size: Count
     channels: Literal[1, 3]
     classes: Count | None = None
@@ -74,6 +88,17 @@ class ImageDataset(Dataset):
             raise ValueError("it needs a path, or a reader with classes and full_size")
         if self.train_size and self.full_size and self.train_size > self.full_size:
             raise ValueError(f"train_size={self.train_size}, but {self.name} has {self.full_size} images")
+        return self
+
+    @model_validator(mode="after")
+    def _folder_settings_act(self) -> Self:
+        for key in _ONLY_FOR_FOLDERS:
+            if not self.path and getattr(self, key) != ImageDataset.model_fields[key].default:
+                raise ValueError(f"{key} is for folders of images, and {self.name} is not one")
+        if self.validation and self.validation_dir not in ("auto", None):
+            raise ValueError("validation and validation_dir both give a validation set; set only one")
+        if self.pixel_range and self.pixel_range[0] >= self.pixel_range[1]:
+            raise ValueError("pixel_range gives the value of black, and then the larger one of white")
         return self
 
     @property

@@ -1,6 +1,7 @@
 """Readers of the official files. They run only on files whose checksums have been verified."""
 
 import pickle
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,16 @@ class Decoded(NamedTuple):
     test_images: NDArray[np.uint8]
     test_labels: NDArray[Any]
     classes: list[str]
+    validation_images: NDArray[np.uint8] | None = None
+    validation_labels: NDArray[Any] | None = None
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Any], classes: list[str]) -> "Decoded":
+        return cls(classes=classes, **arrays)
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: value for name, value in self._asdict().items() if isinstance(value, np.ndarray)}
 
 
 _DIGITS = list("0123456789")

@@ -34,11 +34,27 @@ class Splits(NamedTuple):
 
 
 def split(data: Decoded, dataset: ImageDataset, seed: int) -> Splits:
-    """Hold out a share of each class, then take a subset of the rest.
-
-    Subsets take the classes in turn, so they are balanced, and each holds every smaller one.
-    """
     images, labels = data.train_images, data.train_labels
+    train, held = drawn_rows(data, dataset, seed)
+    validation = None
+    if len(held):
+        validation = Split.of(images[held], labels[held])
+    elif data.validation_images is not None and data.validation_labels is not None:
+        validation = Split.of(data.validation_images, data.validation_labels)
+    return Splits(
+        Split.of(images, labels) if len(train) == len(labels) else Split.of(images[train], labels[train]),
+        validation,
+        Split.of(data.test_images, data.test_labels),
+    )
+
+
+def drawn_rows(data: Decoded, dataset: ImageDataset, seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The training images to train on, and those to hold out: a share of each class, drawn first.
+
+    Subsets take the classes in turn, so they are balanced until a class runs out, and each holds every
+    smaller one.
+    """
+    labels = data.train_labels
     rank = _rank_in_class(labels, np.random.default_rng(stream(seed, "subset")))
     class_size = np.bincount(labels)[labels]
     held = rank >= class_size - np.round(dataset.validation * class_size)
@@ -50,12 +66,13 @@ def split(data: Decoded, dataset: ImageDataset, seed: int) -> Splits:
             raise UserError(
                 f"dataset.train_size={dataset.subset}, but there are {len(left)} images to train on"
             )
+        if dataset.subset < len(data.classes):
+            raise UserError(
+                f"dataset.train_size={dataset.subset} would leave a class empty. "
+                f"It must be {len(data.classes)} or more."
+            )
         left = np.sort(left[np.lexsort((labels[left], rank[left]))[: dataset.subset]])
-    return Splits(
-        Split.of(images, labels) if len(left) == len(labels) else Split.of(images[left], labels[left]),
-        Split.of(images[held], labels[held]) if held.any() else None,
-        Split.of(data.test_images, data.test_labels),
-    )
+    return left, np.flatnonzero(held)
 
 
 def _rank_in_class(labels: NDArray[Any], rng: np.random.Generator) -> NDArray[np.int64]:

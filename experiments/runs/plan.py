@@ -13,7 +13,7 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.overrides import check_size, command_line, shown, spelled
 from goodnoise.experiments.config.schema import Target, digest
 from goodnoise.experiments.config.table import Grid, Presentation, Selector, Table, load_table, selects
-from goodnoise.experiments.data.images import load_images
+from goodnoise.experiments.data.images import announce_folder
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.report.sheet import Cell, Sheet, baselines
 from goodnoise.experiments.runs.job import Run
@@ -186,7 +186,7 @@ def _told_apart(planned: list[Planned]) -> list[Planned]:
 def _data_checksum(experiment: Experiment, options: Options) -> str:
     dataset = experiment.dataset
     if isinstance(dataset, ImageDataset) and dataset.path:
-        return load_images(dataset, options).checksum
+        return announce_folder(dataset, options).checksum
     return dataset.checksum
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from goodnoise.experiments.config.network import Network
-from goodnoise.experiments.data.folder import fitted, read_image
+from goodnoise.experiments.data.pixels import Form, any_image_size, fitted, read_image
 from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.runs.store import RunFolder
@@ -24,14 +24,14 @@ class TrainedNetwork(nn.Module):
 
     Attributes:
         classes: the name of each logit's class.
+        form: how the run read its image files.
         shape: the channels, height and width of the images that it takes.
     """
 
-    def __init__(
-        self, model: nn.Module, preprocessor: Preprocessor, classes: list[str], shape: tuple[int, int, int]
-    ) -> None:
+    def __init__(self, model: nn.Module, preprocessor: Preprocessor, classes: list[str], form: Form) -> None:
         super().__init__()
-        self.model, self.preprocessor, self.classes, self.shape = model, preprocessor, classes, shape
+        self.model, self.preprocessor, self.classes, self.form = model, preprocessor, classes, form
+        self.shape = (form.channels, form.size, form.size)
 
     def forward(self, images: Tensor) -> Tensor:
         """Logits for N x C x H x W images: uint8 from 0 to 255, or floats from 0 to 1."""
@@ -47,18 +47,17 @@ class TrainedNetwork(nn.Module):
         return logits
 
     def predict(self, images: Sequence[str | os.PathLike[str] | Image.Image]) -> list[str]:
-        """The class of each image file or PIL image, of any size, read as `dataset=folder` reads it."""
+        """The class of each image file or PIL image, of any size, read as the run read its own."""
         if isinstance(images, str | os.PathLike | Image.Image):
             raise TypeError("predict takes a list of images")
         if not images:
             return []
-        channels, size, _ = self.shape
-        pixels = [
-            fitted(image, size, channels)
-            if isinstance(image, Image.Image)
-            else read_image(image, size, channels)
-            for image in images
-        ]
+        with any_image_size():
+            pictures = [
+                fitted(image, self.form) if isinstance(image, Image.Image) else read_image(image, self.form)
+                for image in images
+            ]
+        pixels = [picture.pixels for picture in pictures]
         logits = predict(
             self.model, self.preprocessor, torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2)
         )
@@ -79,11 +78,11 @@ def load_run(path: str | os.PathLike[str]) -> TrainedNetwork:
         raise UserError(
             f"{folder.weights if weights is None else folder.preprocessing} is missing or damaged."
         )
-    channels, size = (record.settings["dataset"][key] for key in ("channels", "size"))
+    form = Form(**{key: value for key, value in record.settings["dataset"].items() if key in Form._fields})
     with torch.random.fork_rng([]):  # building draws weights, which must not move the caller's generator
         model = build_model(
-            Network.model_validate(record.settings["model"]), channels, size, len(record.classes)
+            Network.model_validate(record.settings["model"]), form.channels, form.size, len(record.classes)
         )
     model.load_state_dict(weights)
     model.to(memory_format=torch.channels_last)
-    return TrainedNetwork(model, Preprocessor(**preprocessing), record.classes, (channels, size, size)).eval()
+    return TrainedNetwork(model, Preprocessor(**preprocessing), record.classes, form).eval()
