@@ -16,6 +16,7 @@ from goodnoise.experiments.data import images
 from goodnoise.experiments.data.images import announce_folder, load_images
 from goodnoise.experiments.data.pixels import Form, read_image
 from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.runs.key import fingerprint
 from tests.conftest import composed, options, run_folders, write
 
 QUICKLY = (
@@ -480,6 +481,20 @@ def test_a_class_at_the_edges_is_learnt_and_predicted_as_the_run_read_it(goodnoi
     assert (
         network.predict(files) == network.predict([*map(Image.open, files)]) == ["left"] * 10 + ["right"] * 10
     )
+
+
+def test_a_key_covers_how_images_are_read_and_not_what_the_splits_are_called():
+    def key(**settings):
+        experiment = composed(dataset="folder", dataset__path="set", **settings)
+        return fingerprint(experiment, load_images(experiment.dataset, options()).checksum)
+
+    pets("set", train=5, test=2)
+    usual = key()
+    assert len({usual, key(dataset__fit="pad"), key(dataset__fit="stretch")}) == 3  # though all are square
+    pets("set", val=2)
+    assert key() != usual == key(dataset__validation_dir=None)
+    Path("set/test").rename("set/exam")
+    assert key(dataset__test_dir="exam", dataset__validation_dir=None) == usual
 
 
 def test_a_cache_of_another_reader_is_not_used(monkeypatch):

@@ -60,7 +60,7 @@ class ImageDataset(Dataset):
 
     Attributes:
         train_dir, validation_dir, test_dir: the folder of that split under `path`. `auto` looks for its
-            usual names, and `None` says that there is none.
+            usual names, and `None` says that there is none. The checksum covers what they hold.
         fit: how an image becomes square.
         pixel_range: the values of black and white in grey images of more than 8 bits.
         pad, flip: the augmentation that suits these images, for recipes that augment.
@@ -68,9 +68,9 @@ class ImageDataset(Dataset):
     """
 
     path: Folder | None = None
-    train_dir: Text = "auto"
-    validation_dir: Text | None = "auto"
-    test_dir: Text | None = "auto"
+    train_dir: Incidental[Text] = "auto"
+    validation_dir: Incidental[Text | None] = "auto"
+    test_dir: Incidental[Text | None] = "auto"
     fit: Fit = "crop"
     pixel_range: PixelRange | None = None
     size: Count
