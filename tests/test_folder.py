@@ -345,6 +345,12 @@ def test_copies_do_not_count_in_a_fifth_that_is_held_out():
     assert load("set").data.test_labels.tolist() == [0, 0]
 
 
+def test_a_validation_folder_takes_nothing_from_a_fifth_that_is_held_out():
+    pets("set", train=5)
+    shutil.copytree("set/train", "set/val")
+    assert sizes(load("set", test_dir=None).data) == (8, 0, 2)
+
+
 def test_missing_classes_and_the_majoritys_share_are_shown(found):
     scatter("set", a=200, b=2, c=4)
     out = found("set", train_size=60)

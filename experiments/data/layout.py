@@ -30,7 +30,7 @@ class Listing:
     """What a folder holds.
 
     Attributes:
-        splits: `train`, `test`, and `validation` if there is a folder for it.
+        splits: in this order, `train`, `test`, and `validation` if there is a folder for it.
         origins: in words, where each split comes from.
         left_out: files and folders, under the reason why they are not used.
     """
@@ -82,7 +82,8 @@ class _Layout:
         origins = {split: f"from {self._relative(self.used[split])}/" for split in splits}
         self._check_classes(splits)
         if "test" not in splits:
-            splits["train"], splits["test"] = _every_fifth_held_out(splits["train"])
+            train, test = _every_fifth_held_out(splits.pop("train"))
+            splits = {"train": train, "test": test, **splits}
             origins["test"] = "held out, a fifth of each class"
             if not any(splits["test"].values()):
                 raise UserError(f"{self.root.path} has too few images to hold any out for testing")
