@@ -33,7 +33,7 @@ names and groups:
 
 def main(argv: Sequence[str] | None = None) -> int:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for terminals that have no ε
-    arguments = _parser().parse_intermixed_args(argv)
+    arguments = _arguments(argv)
     from goodnoise.experiments import commands  # only now, so that --help is quick
     from goodnoise.experiments.runs.signals import handling
 
@@ -49,6 +49,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
+
+
+def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    arguments = parser.parse_intermixed_args(argv)
+    if (arguments.resolve or arguments.package) and not arguments.cfg:
+        parser.error("--resolve and --package need --cfg")
+    return arguments
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -69,10 +77,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own YAML files"
     )
-    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config, and stop")
+    questions = parser.add_mutually_exclusive_group()
+    questions.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config, and stop")
     parser.add_argument("--resolve", action="store_true", help="with --cfg: fill in interpolations")
     parser.add_argument("-p", "--package", metavar="KEY", help="with --cfg: only this part")
-    parser.add_argument(
-        "-i", "--info", nargs="?", const="all", metavar="WHAT", help="Hydra's own diagnostics"
+    topics = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
+    questions.add_argument(
+        "-i", "--info", nargs="?", const="all", choices=topics, metavar="WHAT", help="Hydra's own diagnostics"
     )
     return parser

@@ -3,7 +3,7 @@
 import copy
 import functools
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,14 +12,16 @@ import hydra
 import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from goodnoise.experiments.config import conflicts
 from goodnoise.experiments.config.experiment import GROUPS, Experiment
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.config.overrides import for_hydra
+from goodnoise.experiments.config.overrides import flattened, for_hydra
 from goodnoise.experiments.config.schema import checked, suggestion
-from goodnoise.experiments.config.yaml_files import PACKAGED, check_config_dir, read_yaml
+from goodnoise.experiments.config.yaml_files import PACKAGED, check_config_dir, check_config_file, read_yaml
 from goodnoise.experiments.errors import UserError, blamed_on
 
 _PACKAGED_CHOICES: dict[tuple[str, ...], DictConfig] = {}
@@ -46,24 +48,34 @@ class Composer:
 
     def whole(self, settings: Mapping[str, Any]) -> DictConfig:
         """The config with Hydra's own section, as a launcher needs it."""
+        arguments = for_hydra({**self._search, **settings})
         with _explained():
-            return hydra.compose("config", for_hydra({**self._search, **settings}), return_hydra_config=True)
+            if self.config_dir:  # a defaults list can bring in a file from any folder
+                for default in self.loader.compute_defaults_list("config", arguments, RunMode.RUN).defaults:
+                    file = self.config_dir / f"{default.config_path}.yaml"
+                    if file.exists() and not default.primary:
+                        check_config_file(file, self.config_dir)
+            return hydra.compose("config", arguments, return_hydra_config=True)
 
     def options(self, settings: Mapping[str, Any]) -> Options:
         with _explained():
             return checked(Options, _plain(OmegaConf.create({**_default_options(), **settings})))
 
-    def experiment(self, settings: Mapping[str, Any]) -> Composed:
-        groups = {key: value for key, value in settings.items() if _for_hydra(key)}
-        config = self._groups(groups)
-        values = {key: value for key, value in settings.items() if key not in groups}
+    def experiment(self, settings: Mapping[str, Any], replaceable: Collection[str] = ()) -> Composed:
+        """`replaceable` are the settings that label no cell, so that a later one may overwrite them."""
+        chosen = self._groups(settings)
+        values = {key: value for key, value in settings.items() if not _for_hydra(key)}
         _refuse_options(values)
-        absent = [key for key in values if not _has(config, key)]
+        absent = [key for key in values if not _has(chosen, key)]
+        values = {key: value for key, value in values.items() if key not in absent}
+        _refuse_names(values)
+        conflicts.refuse_overwritten(values, replaceable)
+        conflicts.refuse_overruled_augmentation(values, replaceable)
         with _explained():
-            config = copy.deepcopy(config)
-            for key, value in values.items():
-                if key not in absent:
-                    OmegaConf.update(config, key.lstrip("+"), value, force_add=True)
+            config = copy.deepcopy(chosen)
+            for key, value in (values | self.implied_augmentation(settings)).items():
+                OmegaConf.update(config, key.lstrip("+"), value, force_add=True)
+            conflicts.refuse_unread_shorthands(values, chosen.get("regularizer"), config.get("regularizer"))
             unused = [group for group in GROUPS if group in config and config[group].name == "none"]
             used = [str(key) for key in config if key not in (*Options.model_fields, *unused)]
             plain = _plain(OmegaConf.masked_copy(config, used))
@@ -71,9 +83,26 @@ class Composer:
             kind = hydra.utils.get_class(plain["study"]["_target_"])
         return Composed(checked(kind, plain), absent)
 
+    def implied_augmentation(self, settings: Mapping[str, Any]) -> dict[str, str]:
+        """The overrides by which any recipe follows a user's `dataset.pad` and `dataset.flip`.
+
+        A packaged data set's own values only say what suits it, for the recipes that augment.
+        """
+        config = self._groups(settings)
+        given = {key.lstrip("+") for key in settings}
+        dataset, recipe = (config.get(group) or {} for group in ("dataset", "recipe"))
+        is_folder = "path" in list(dataset)  # `in` alone overlooks a path that is still to be given
+        implied = {}
+        for name in ("pad", "flip"):
+            asked_by_override = f"dataset.{name}" in given and recipe.get("name") != "none"
+            asked_in_file = is_folder and dataset.get(name) and not recipe.get(name)
+            if (asked_by_override or asked_in_file) and f"recipe.{name}" not in given:
+                implied[f"++recipe.{name}"] = f"${{dataset.{name}}}"
+        return implied
+
     def unknown(self, key: str, settings: Mapping[str, Any]) -> UserError:
         """Why `key` is among the absent settings."""
-        config = self._groups({key: value for key, value in settings.items() if _for_hydra(key)})
+        config = self._groups(settings)
         group = key.lstrip("+").partition(".")[0]
         if group in GROUPS and group in config and config[group].name == "none":
             others = [name for name in self.loader.get_group_options(group) if name != "none"]
@@ -82,7 +111,9 @@ class Composer:
         where = f" in {group}={config[group].name}" if group in GROUPS and group in config else ""
         return UserError(f"there is no setting {key}{where}.{suggestion(key, known)}")
 
-    def _groups(self, groups: Mapping[str, Any]) -> DictConfig:
+    def _groups(self, settings: Mapping[str, Any]) -> DictConfig:
+        """The config for the choice of groups among these settings."""
+        groups = {key: value for key, value in settings.items() if _for_hydra(key)}
         choice = tuple(sorted(for_hydra(groups)))
         if choice not in self._composed:
             config = self.whole(groups)
@@ -107,14 +138,6 @@ def composing(config_dir: Path | None = None) -> Iterator[Composer]:
         yield Composer(config_dir)
 
 
-def flattened(tree: Any, prefix: str = "") -> dict[str, Any]:
-    """Nested settings by their dotted keys."""
-    if not isinstance(tree, dict):
-        return {prefix: tree}
-    branches = (flattened(branch, f"{prefix}.{key}".lstrip(".")) for key, branch in tree.items())
-    return {key: leaf for branch in branches for key, leaf in branch.items()}
-
-
 @functools.cache
 def _default_options() -> dict[str, Any]:
     values = read_yaml(PACKAGED / "config.yaml")
@@ -125,6 +148,13 @@ def _refuse_options(keys: Iterable[str]) -> None:
     for key in keys:
         if key != "budget" and key in Options.model_fields:
             raise UserError(f"a YAML file sets {key}, which holds for the whole command; give it there")
+
+
+def _refuse_names(values: Mapping[str, Any]) -> None:
+    for key in values:
+        group, _, leaf = key.lstrip("+").partition(".")
+        if group in GROUPS and leaf == "name":
+            raise UserError(f"{key} would only relabel the run. To choose another, write {group}=<name>.")
 
 
 def _for_hydra(key: str) -> bool:

@@ -8,10 +8,18 @@ from pathlib import Path
 import hydra
 
 from goodnoise.experiments.config import overrides
+from goodnoise.experiments.config.composer import composing
+from goodnoise.experiments.errors import UserError
 
 
 def ask_hydra(arguments: Namespace, settings: Sequence[str]) -> int:
     """`--cfg` and `--info` are Hydra's own. It reads them from `sys.argv`."""
+    with composing(arguments.config_dir) as composer:
+        given = overrides.parse(settings, composer.loader)
+        if swept := [key for key, values in given.items() if len(values) > 1]:
+            flag = "--cfg" if arguments.cfg else "--info"
+            raise UserError(f"{flag} shows the config of one run, even with -m. Give {swept[0]} one value.")
+        implied = composer.implied_augmentation({key: values[0] for key, values in given.items()})
     config_dir = arguments.config_dir and Path(arguments.config_dir).expanduser()
     flags = {
         "--cfg": arguments.cfg,
@@ -21,5 +29,6 @@ def ask_hydra(arguments: Namespace, settings: Sequence[str]) -> int:
     }
     sys.argv[1:] = [f"{flag}={value}" for flag, value in flags.items() if value]
     sys.argv += ["--resolve"] * arguments.resolve + [overrides.quoted(setting) for setting in settings]
+    sys.argv += overrides.for_hydra(implied)
     hydra.main("pkg://goodnoise.conf", "config", version_base="1.3")(lambda _: None)()
     return 0

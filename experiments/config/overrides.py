@@ -1,15 +1,16 @@
 """Hydra's override syntax, read into plain values."""
 
+import functools
 import itertools
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import ChoiceSweep, Override, Quote, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from goodnoise.experiments.errors import UserError
@@ -20,9 +21,14 @@ _ALWAYS_TEXT = ("data_dir", "runs_dir", "results_dir", "name")
 
 
 def parse(arguments: Sequence[str], loader: ConfigLoader) -> dict[str, list[Any]]:
-    """Each key, with its `+` or `~`, and its values: one, or those of a sweep. The last mention counts."""
+    """Each key, with its `+` or `~`, and its values: one, or those of a sweep.
+
+    As in Hydra, a key's last mention counts, and mappings are merged.
+    """
     parser = OverridesParser.create(loader)
-    values = {}
+    functions = parser.functions.functions
+    functions["sort"] = functools.partial(_sort_by_values, functions["sort"])
+    values: dict[str, list[Any]] = {}
     for argument in map(quoted, arguments):
         try:
             override = parser.parse_overrides([argument])[0]
@@ -32,20 +38,57 @@ def parse(arguments: Sequence[str], loader: ConfigLoader) -> dict[str, list[Any]
                 """Text with odd characters needs two pairs of quotes, as in "key='some text'"."""
             ) from None
         key = override.get_key_element()
-        if override.is_interval_sweep():
-            raise UserError(f"{argument}: a sweep needs a list of values or range(), not an interval")
-        if not override.is_sweep_override():
-            values[key] = [override.value()]
-            continue
-        items = list(itertools.islice(override.sweep_string_iterator(), LARGEST_SWEEP + 1))
-        check_size(len(items))
-        if not items:
-            raise UserError(f"{argument} gives no values")
-        values[key] = [
-            int(item) if re.fullmatch(r"[1-9]\d*", item) else parser.parse_override(f"x={item}").value()
-            for item in items
-        ]
+        later = _values_of(override, parser)
+        if key in values and all(isinstance(value, dict) for value in values[key] + later):
+            if inner := [other for other in values if other.lstrip("+").startswith(f"{key.lstrip('+')}.")]:
+                raise UserError(f"{key} is given twice, beside {inner[0]}. Put them into one mapping.")
+            later = [_merged(first, second) for first in values[key] for second in later]
+        values.pop(key, None)  # overrides are applied in the order of their last mentions
+        values[key] = later
     return values
+
+
+def _values_of(override: Override, parser: OverridesParser) -> list[Any]:
+    if override.is_interval_sweep():
+        raise UserError(f"{override.input_line}: a sweep needs a list of values or range(), not an interval")
+    if not override.is_sweep_override():
+        return [override.value()]
+    items = list(itertools.islice(override.sweep_string_iterator(), LARGEST_SWEEP + 1))
+    check_size(len(items))
+    if not items:
+        raise UserError(f"{override.input_line} gives no values")
+    return [
+        int(item) if re.fullmatch(r"[1-9]\d*", item) else parser.parse_override(f"x={item}").value()
+        for item in items
+    ]
+
+
+def _sort_by_values(hydras_sort: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    """Hydra turns a range round by its ends, which gives other values unless the step divides its length.
+
+    See https://github.com/facebookresearch/hydra/issues/3228.
+    """
+
+    def listed(value: object) -> object:
+        if not isinstance(value, RangeSweep):
+            return value
+        return ChoiceSweep(list=list(itertools.islice(value.range(), LARGEST_SWEEP + 1)))
+
+    return hydras_sort(*map(listed, arguments), **{name: listed(value) for name, value in named.items()})
+
+
+def _merged(first: Any, second: Any) -> Any:
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        return second
+    return first | {key: _merged(first.get(key), value) for key, value in second.items()}
+
+
+def flattened(tree: Any, prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted keys."""
+    if not isinstance(tree, dict):
+        return {prefix: tree}
+    branches = (flattened(branch, f"{prefix}.{key}".lstrip(".")) for key, branch in tree.items())
+    return {key: leaf for branch in branches for key, leaf in branch.items()}
 
 
 def check_size(runs: int) -> None:

@@ -124,23 +124,27 @@ def _with_nested_sources(argument: object) -> object:
 @functools.cache
 def _code_identity(target: str) -> str:
     """Ours by name alone, so that it may move; a library's by its path; the user's with its source too."""
-    package, *_ = parts = target.split(".")
-    if package == "goodnoise":
-        return parts[-1]
+    if target.startswith("goodnoise."):
+        return target.rpartition(".")[2]
+    try:  # comments and layout do not count
+        sources = [ast.unparse(ast.parse(file.read_bytes(), file)) for file in users_files(target)]
+    except SyntaxError as error:
+        raise UserError(f"_target_ {target!r}: {error}") from error
+    return f"{target}#{digest(sources)}" if sources else target
+
+
+def users_files(target: str) -> list[Path]:
+    """The source of the user's own module or package. There is none for an installed library."""
+    package = target.partition(".")[0]
     spec = importlib.util.find_spec(package) if package else None
     if spec is None:
         raise UserError(f"_target_ {target!r}: there is no module {package!r} here or in --config-dir")
     folders = spec.submodule_search_locations
     place = Path(next(iter(folders)) if folders else spec.origin or "")
-    if place.is_relative_to(sysconfig.get_path("stdlib")) or {"site-packages", "dist-packages"} & {
-        *place.parts
-    }:
-        return target
-    try:  # comments and layout do not count
-        sources = [ast.unparse(ast.parse(f.read_bytes(), f)) for f in sorted(place.rglob("*.py")) or [place]]
-    except SyntaxError as error:
-        raise UserError(f"_target_ {target!r}: {error}") from error
-    return f"{target}#{digest(sources)}"
+    in_python = not (folders or spec.has_location) or place.is_relative_to(sysconfig.get_path("stdlib"))
+    if in_python or {"site-packages", "dist-packages"} & {*place.parts}:
+        return []
+    return sorted(place.rglob("*.py")) or [place]
 
 
 def digest(value: object) -> str:

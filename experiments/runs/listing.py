@@ -8,14 +8,19 @@ from typing import Any, NamedTuple
 import yaml
 from filelock import Timeout
 
-from goodnoise.experiments.config.composer import flattened
 from goodnoise.experiments.config.experiment import GROUPS
-from goodnoise.experiments.config.overrides import spelled
+from goodnoise.experiments.config.overrides import flattened, spelled
 from goodnoise.experiments.config.schema import suggestion
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.runs.store import RunFolder, stored_runs
 
 STATES = ("finished", "diverged", "running", "stopped", "failed", "damaged")
+
+_SHORTHAND_OF = {
+    "regularizer.layer.epsilon": "regularizer.epsilon",
+    "regularizer.layer.p": "regularizer.epsilon",
+    "regularizer.layer.patch_size": "regularizer.patch",
+}
 
 
 class Listed(NamedTuple):
@@ -30,7 +35,7 @@ def list_runs(runs_dir: Path, filters: Mapping[str, Sequence[Any]]) -> list[List
     """The runs that have one of the wanted values for every key. `state` and `key` filter too."""
     runs = [_listed(folder) for folders in stored_runs(runs_dir).values() for folder in folders]
     runs = [run._replace(summary=words) for run, words in zip(runs, _distinguishing(runs), strict=True)]
-    wanted = {key: {spelled(value) for value in values} for key, values in filters.items()}
+    wanted = {key.lstrip("+"): {spelled(value) for value in values} for key, values in filters.items()}
     if strange := wanted.get("state", set()) - {*STATES}:
         raise UserError(f"state={min(strange)} should be one of {', '.join(STATES)}")
     known = {"state", "key", *GROUPS, *(key for run in runs for key in run.settings)} - {"test_noise"}
@@ -56,16 +61,20 @@ def _distinguishing(runs: Sequence[Listed]) -> list[str]:
     for run in runs:
         for key, value in run.settings.items():
             values[scope(run, key)].add(value)
-    repeats = ("regularizer.layer.epsilon", "regularizer.layer.patch_size", "regularizer.layer.p")
     return [
         " ".join(
             f"{key}={value}"
             for key, value in run.settings.items()
-            if key in GROUPS or (key not in repeats and len(values[scope(run, key)]) > 1)
+            if key in GROUPS or (not _repeats_a_shorthand(run, key) and len(values[scope(run, key)]) > 1)
             if (key, value) not in [("study", "network"), *((group, "none") for group in GROUPS)]
         )
         for run in runs
     ]
+
+
+def _repeats_a_shorthand(run: Listed, key: str) -> bool:
+    """Whether this argument of a regularizer's layer equals the shorthand that usually sets it."""
+    return key in _SHORTHAND_OF and run.settings[key] == run.settings.get(_SHORTHAND_OF[key])
 
 
 def _listed(folder: RunFolder) -> Listed:

@@ -138,7 +138,7 @@ def _cells(
         check_size(grid.size)
         for point, paper in grid.points():
             settings = {**table.settings, **grid.settings, **point, **fixed, "budget": options.budget}
-            experiment, absent = composer.experiment(settings)
+            experiment, absent = composer.experiment(settings, replaceable=settings.keys() - point.keys())
             unused |= dict.fromkeys(absent, settings)
             applied = {key: value for key, value in settings.items() if key not in absent}
             used |= applied.keys()
