@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 TABLES := $(basename $(notdir $(wildcard conf/table/*.yaml)))
 SETTINGS = $(if $(BUDGET),budget=$(BUDGET)) $(if $(SEEDS),seeds=$(SEEDS)) $(if $(JOBS),jobs=$(JOBS)) $(ARGS)
 
-.PHONY: demo install all report data test test-slurm test-install soak lint bench help $(TABLES)
+.PHONY: demo install all report data test test-slurm test-install soak lint same-results bench help $(TABLES)
 .NOTPARALLEL:
 
 demo: $(INSTALLED) ## the default: a small Table 5 on 5,000 digits, with no download
@@ -46,6 +46,9 @@ lint: $(INSTALLED) ## ruff and mypy
 	@mkdir -p build/typing/goodnoise
 	@for part in experiments models regularizers; do ln -sfn ../../../$$part build/typing/goodnoise/$$part; done
 	$(BIN)/mypy -p goodnoise -p benchmarks
+
+same-results: $(INSTALLED) ## declare that your edits to the source change no result, so that runs keep their keys
+	$(BIN)/python -m goodnoise.experiments.config.source
 
 bench: $(INSTALLED) ## time ours beside plain PyTorch, into docs/performance.md
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -39,6 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         with handling([signal.SIGTERM], signal.default_int_handler):
+            _name_edited_files(arguments)
             return commands.run(arguments)
     except KeyboardInterrupt:
         print("\nStopped. Finished runs are kept, and the same command goes on from here.", file=sys.stderr)
@@ -49,6 +50,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
+
+
+def _name_edited_files(arguments: argparse.Namespace) -> None:
+    from goodnoise.experiments.config.source import edited_files
+
+    makes_keys = arguments.command not in ("runs", "data") and not (arguments.cfg or arguments.info)
+    if makes_keys and (files := edited_files()):
+        print(
+            f"Edited: {', '.join(files)}. Runs that use edited source get keys of their own; "
+            "if no result changes, `make same-results` keeps the old ones.",
+            file=sys.stderr,
+        )
 
 
 def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:

@@ -98,7 +98,7 @@ def test_every_packaged_file_composes():
 
 
 def test_keys_are_pinned():
-    """If this fails, stored runs would be orphaned. Only a new RESULTS_VERSION may change these."""
+    """If this fails, stored runs would be orphaned. If the source has been edited, see test_keys.py."""
     assert [
         key(),
         key(regularizer="patchshuffle", noise="occlusion"),

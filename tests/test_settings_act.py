@@ -100,6 +100,9 @@ def test_few_keys_say_only_where_or_how_fast():
         for key in getattr(experiment, group).marked(Mark.INCIDENTAL) - {"name"}
     } == {
         *(f"dataset.{key}" for key in ("package", "url", "archives", "fetcher", "optional")),
+        *(
+            f"dataset.{split}_dir" for split in ("train", "validation", "test")
+        ),  # the checksum has their images
         *(f"model.{key}" for key in ("compile_after", "compile_parts", "cuda_graph", "memory_gb")),
     }
 

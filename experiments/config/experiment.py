@@ -71,6 +71,11 @@ class Experiment(Settings):
         """The groups whose choice has no effect on the run, such as a regularizer with ε = 0."""
         return set()
 
+    @property
+    def unused_modules(self) -> frozenset[str]:
+        """Modules that the runner imports for other runs than this. Editing them leaves its key alone."""
+        return frozenset()
+
     def targets(self) -> list[str]:
         """The classes and functions that the run's result depends on."""
         return list(targets_in(self.model_dump(by_alias=True, exclude=self.idle_groups)))

@@ -202,6 +202,13 @@ class NetworkExperiment(Experiment):
         acts = {"regularizer": self.sites, "noise": self.noise and self.noise.ratio, "test_noise": False}
         return {group for group, acting in acts.items() if not acting}
 
+    @property
+    def unused_modules(self) -> frozenset[str]:
+        for_folders = (
+            f"goodnoise.experiments.data.{name}" for name in ("folder", "layout", "overview", "pixels")
+        )
+        return frozenset(() if self.dataset.path else for_folders)
+
     def identity(self) -> dict[str, Any]:
         regularizer = self.regularizer if self.sites else None
         parts = {

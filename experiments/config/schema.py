@@ -5,17 +5,15 @@ import difflib
 import enum
 import functools
 import hashlib
-import importlib.util
 import inspect
 import json
-import sysconfig
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from hydra.utils import get_object, instantiate
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from goodnoise.experiments.config.source import edits, parsed, users_files
 from goodnoise.experiments.errors import UserError, blamed_on
 
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -123,28 +121,15 @@ def _with_nested_sources(argument: object) -> object:
 
 @functools.cache
 def _code_identity(target: str) -> str:
-    """Ours by name alone, so that it may move; a library's by its path; the user's with its source too."""
+    """Ours by name alone, so that it may move; a library's by its path; the user's with its source too.
+
+    Any edits to the files of ours that it depends on come last.
+    """
     if target.startswith("goodnoise."):
-        return target.rpartition(".")[2]
-    try:  # comments and layout do not count
-        sources = [ast.unparse(ast.parse(file.read_bytes(), file)) for file in users_files(target)]
-    except SyntaxError as error:
-        raise UserError(f"_target_ {target!r}: {error}") from error
-    return f"{target}#{digest(sources)}" if sources else target
-
-
-def users_files(target: str) -> list[Path]:
-    """The source of the user's own module or package. There is none for an installed library."""
-    package = target.partition(".")[0]
-    spec = importlib.util.find_spec(package) if package else None
-    if spec is None:
-        raise UserError(f"_target_ {target!r}: there is no module {package!r} here or in --config-dir")
-    folders = spec.submodule_search_locations
-    place = Path(next(iter(folders)) if folders else spec.origin or "")
-    in_python = not (folders or spec.has_location) or place.is_relative_to(sysconfig.get_path("stdlib"))
-    if in_python or {"site-packages", "dist-packages"} & {*place.parts}:
-        return []
-    return sorted(place.rglob("*.py")) or [place]
+        return "#".join([target.rpartition(".")[2], *edits(target)])
+    # Comments and layout do not count. Stored keys rest on this text, so `syntax_hash` cannot replace it.
+    own = [ast.unparse(parsed(file)) for file in users_files(target)]
+    return "#".join([target, digest(own), *edits(target)]) if own else target
 
 
 def digest(value: object) -> str:

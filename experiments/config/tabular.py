@@ -8,7 +8,6 @@ from goodnoise.experiments.config.datasets import Signal, TabularDataset
 from goodnoise.experiments.config.experiment import Experiment, Metric, Study
 from goodnoise.experiments.config.schema import Count, Incidental, Positive, Settings, Target, Whole
 
-_RUNNER = "goodnoise.experiments.pinoise.runner"
 # Each identity has the study's settings under its own name, and these studies always work in float64.
 _RESTATED = ("study", "precision")
 
@@ -25,8 +24,20 @@ class Classifier(Target):
         return self
 
 
-class DescribeExperiment(Experiment):
-    runner: ClassVar = _RUNNER
+class TabularExperiment(Experiment):
+    """These studies share a runner, which hands each to the module `calculation`."""
+
+    runner: ClassVar = "goodnoise.experiments.pinoise.runner"
+    calculation: ClassVar[str] = ""
+
+    @property
+    def unused_modules(self) -> frozenset[str]:
+        return frozenset(study.calculation for study in TabularExperiment.__subclasses__()) - {
+            self.calculation
+        }
+
+
+class DescribeExperiment(TabularExperiment):
     measures: ClassVar = {
         "samples": Metric("samples", "Samples"),
         "features": Metric("features", "Features"),
@@ -62,8 +73,8 @@ class DimensionNoiseStudy(Study):
         return self
 
 
-class DimensionNoiseExperiment(Experiment):
-    runner: ClassVar = _RUNNER
+class DimensionNoiseExperiment(TabularExperiment):
+    calculation: ClassVar = "goodnoise.experiments.pinoise.dimension"
     measures: ClassVar = {
         "cv_picked": Metric("accuracy", "Test accuracy (%)", "higher"),
         "clean": Metric("accuracy", "Test accuracy (%)", "higher"),
@@ -104,8 +115,8 @@ class RectifyStudy(Study):
     spread: Literal["variance", "sd"]
 
 
-class RectifyExperiment(Experiment):
-    runner: ClassVar = _RUNNER
+class RectifyExperiment(TabularExperiment):
+    calculation: ClassVar = "goodnoise.experiments.pinoise.rectify"
     measures: ClassVar = {
         "original_points": Metric("accuracy", "Accuracy on the original points (%)", "higher"),
         "all_points": Metric("accuracy", "Accuracy on all points (%)", "higher"),
@@ -129,8 +140,8 @@ class ResonanceStudy(Study):
     samples: Count
 
 
-class ResonanceExperiment(Experiment):
-    runner: ClassVar = _RUNNER
+class ResonanceExperiment(TabularExperiment):
+    calculation: ClassVar = "goodnoise.experiments.pinoise.resonance"
     measures: ClassVar = {
         "two_levels": Metric("information", "Information (nats)"),
         "simulated": Metric("information", "Information (nats)"),

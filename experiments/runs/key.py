@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from goodnoise.experiments.config.experiment import Experiment
 from goodnoise.experiments.config.schema import digest
+from goodnoise.experiments.config.source import edits
 from goodnoise.experiments.config.versions import raised_versions
 
 # Raise this when a fix changes the numbers of all runs. `config.versions` does it for one component.
@@ -29,9 +30,9 @@ def superseded_fingerprints(experiment: Experiment, data_checksum: str) -> list[
 def _fingerprint(
     experiment: Experiment, data_checksum: str, results_version: int, versions: Mapping[str, int]
 ) -> str:
-    code = {name: version for name, version in versions.items() if version > 1}
-    parts = [results_version, data_checksum, experiment.identity()]
-    return digest([*parts, code] if code else parts)
+    raised = {name: version for name, version in versions.items() if version > 1}
+    edited = edits(experiment.runner, experiment.unused_modules)  # a `_target_`'s edits are in its identity
+    return digest([results_version, data_checksum, experiment.identity(), *filter(None, [raised, edited])])
 
 
 def run_key(fingerprint: str, seed: int) -> str:
