@@ -13,10 +13,11 @@ experiments/data/splits.py: 6464a8b14e15
 experiments/data/tabular.py: 6ff94b2d3640
 experiments/data/tree.py: 93a2f69a806c
 experiments/pinoise/dimension.py: e1981c17ff6e
-experiments/pinoise/estimated.py: ce350c9803d8
+experiments/pinoise/estimated.py: 2e493deeac75
 experiments/pinoise/exact.py: f455a458aaa6
-experiments/pinoise/inputs.py: 6671c60736fe
+experiments/pinoise/inputs.py: 9ddc816557c1
 experiments/pinoise/rectify.py: b8b3629a3099
+experiments/pinoise/residuals.py: 7e032897f030
 experiments/pinoise/resonance.py: c343dc57054e
 experiments/pinoise/runner.py: a65aab1d697e
 experiments/streams.py: bdde3669f3bd

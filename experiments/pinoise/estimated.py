@@ -3,6 +3,7 @@
 This is V-information (Xu et al., https://arxiv.org/abs/2002.10689): each entropy is a held-out log-loss.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +12,16 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from goodnoise.experiments.pinoise.inputs import as_features, as_labels, check_rows
+from goodnoise.experiments.pinoise.inputs import as_added_noise, as_features, as_labels, check_rows
+from goodnoise.experiments.pinoise.residuals import Floats, Residuals
 from goodnoise.experiments.streams import seeded
 
-Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
 
 _LEAST_PROBABILITY = 1e-6  # or one confident mistake of a tree would cost infinitely much
 
@@ -31,7 +34,9 @@ class Assessment:
         task_entropy: H(T), which in expectation is estimated from above.
         mutual_information: MI(T, ε). It is no bound, and can be negative.
         lower_bound: the one-sided confidence bound of the MI at `level`.
-        p_value: of the permutation test, whose null is that ε is independent of (X, y).
+        p_value: of the permutation test, whose null is that ε is a linear function of X, possibly 0, plus
+            something independent of (X, y).
+        linear_in_x: on these rows ε is exactly a linear function of X, which leaves nothing to test.
     """
 
     task_entropy: float
@@ -40,6 +45,7 @@ class Assessment:
     lower_bound: float
     p_value: float
     level: float
+    linear_in_x: bool = False
 
     @property
     def is_pi_noise(self) -> bool:
@@ -53,11 +59,17 @@ class Assessment:
         return self.p_value <= self.level and self.lower_bound > alpha
 
     def __str__(self) -> str:
-        return (
+        summary = (
             f"{'π-noise' if self.is_pi_noise else 'Not shown to be π-noise'}: "
             f"H(T) = {self.task_entropy:.3f} nats, MI = {self.mutual_information:.3f} "
             f"(at least {self.lower_bound:.3f}; p = {self.p_value:.2g})."
         )
+        if self.linear_in_x:
+            summary += (
+                " On these rows the noise is a linear function of X. If X has as many columns as rows, every"
+                " noise is: use fewer columns."
+            )
+        return summary
 
 
 def task_entropy(X: Any, y: Any, classifier: Any = None, *, folds: int = 5, seed: int = 0) -> float:
@@ -78,8 +90,8 @@ def mutual_information(
 ) -> float:
     """MI(T, ε), without the tests. See `assess_noise` for the arguments."""
     check_rows(X=X, y=y, noise=noise)
-    task = _Task(X, y, classifier, folds, seed)
-    return float(task.gains(as_features(noise, "noise"), additive).mean())
+    task = _NoisyTask(_Task(X, y, classifier, folds, seed), _noise_columns(noise, X, additive), additive)
+    return float(task.gains().mean())
 
 
 def assess_noise(
@@ -101,22 +113,36 @@ def assess_noise(
         y: class labels.
         classifier: any scikit-learn classifier; logistic regression by default. It is given standardised
             numbers, and is calibrated if it has no `predict_proba`.
-        additive: compare X with X + noise, instead of with the two side by side.
-        permutations: refits with the rows of `noise` shuffled. The smallest p-value is 1 / (that + 1).
+        additive: compare X with X + noise, instead of with the two side by side. The noise has a
+            column for each numeric column of X, or is a data frame that names some of them.
+        permutations: refits for each of the two ways to shuffle `noise`. The smallest p-value is
+            1 / (that + 1).
     """
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, got {level!r}")
     if (permutations + 1) * level < 1:
         raise ValueError(f"{permutations} permutations can never reach level={level}; use more")
     check_rows(X=X, y=y, noise=noise)
-    columns, task = as_features(noise, "noise"), _Task(X, y, classifier, folds, seed)
-    gains = task.gains(columns, additive)
+    task = _NoisyTask(_Task(X, y, classifier, folds, seed), _noise_columns(noise, X, additive), additive)
+    gains = task.gains()
     gain, error = float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
-    rng = np.random.default_rng(seed)
-    as_good = sum(task.gains(rng.permutation(columns), additive).mean() >= gain for _ in range(permutations))
+    residuals, rng = Residuals(task.clean.x, task.noise), np.random.default_rng(seed)
+    if residuals.are_zero:
+        p_value = 1.0
+    else:
+        # Shuffled residuals allow for the noise's linear relation to X. Shuffled rows keep its very values,
+        # which makes the test exact for independent noise of any distribution, with any classifier.
+        p_value = max(
+            task.p_value(lambda: residuals.shuffled_noise(rng), permutations),
+            task.p_value(lambda: rng.permutation(task.noise), permutations),
+        )
     lower_bound = gain + float(ndtri(level)) * error
-    p_value = (1 + int(as_good)) / (1 + permutations)
-    return Assessment(float(task.plain.mean()), gain, error, lower_bound, p_value, level)
+    entropy = float(task.clean.plain.mean())
+    return Assessment(entropy, gain, error, lower_bound, p_value, level, linear_in_x=residuals.are_zero)
+
+
+def _noise_columns(noise: Any, X: Any, additive: bool) -> Floats:
+    return as_added_noise(noise, X) if additive else as_features(noise, "noise")
 
 
 class _Task:
@@ -130,19 +156,46 @@ class _Task:
             raise ValueError(f"classifier must be a scikit-learn classifier, got {classifier!r}")
         model = seeded(model, seed)
         self.model = model if hasattr(model, "predict_proba") else CalibratedClassifierCV(model, cv=3)
-        self.plain = self._losses(self.x)
+        self.plain = self.losses(lambda _: self.x)
 
-    def gains(self, noise: Floats, additive: bool) -> Floats:
-        """How much each row's loss falls with the noise."""
-        if additive and noise.shape != self.x.shape:
-            raise ValueError(f"additive noise must have the shape of X, {self.x.shape}, got {noise.shape}")
-        return self.plain - self._losses(self.x + noise if additive else np.hstack([self.x, noise]))
-
-    def _losses(self, x: Floats) -> Floats:
-        probabilities = np.empty(len(x))
+    def losses(self, features: Callable[[Rows], Floats]) -> Floats:
+        """Each row's held-out log-loss. `features` gets a fold's training rows, and describes all rows."""
+        probabilities = np.empty(len(self.y))
         for train, held in self.folds:
-            scaler = StandardScaler()
+            x, scaler = features(train), StandardScaler()
             fitted = clone(self.model).fit(scaler.fit_transform(x[train]), self.y[train])
             predicted = fitted.predict_proba(scaler.transform(x[held]))
             probabilities[held] = predicted[np.arange(len(held)), self.y[held]]
         return np.asarray(-np.log(probabilities.clip(_LEAST_PROBABILITY)))
+
+
+class _NoisyTask:
+    """A task, and a noise that is added to its features or stands beside them."""
+
+    def __init__(self, clean: _Task, noise: Floats, additive: bool) -> None:
+        self.clean, self.noise, self.additive = clean, noise, additive
+        self.losses = self._losses_with(noise)
+
+    def gains(self) -> Floats:
+        """How much each row's loss falls with the noise, from the better of two fits that see only X.
+
+        A copy of a feature lowers the loss by weakening the classifier's penalty on it. The second fit has
+        the noise as X predicts it, so it gains that too, and the noise gets no credit for it.
+        """
+        with_prediction = self.clean.losses(lambda train: self._features(self._predicted_noise(train)))
+        return min(self.clean.plain, with_prediction, key=lambda losses: float(losses.mean())) - self.losses
+
+    def p_value(self, shuffled_noise: Callable[[], Floats], permutations: int) -> float:
+        losses = np.array([self._losses_with(shuffled_noise()).mean() for _ in range(permutations)])
+        return (1 + int(np.sum(losses <= self.losses.mean()))) / (1 + permutations)
+
+    def _predicted_noise(self, train: Rows) -> Floats:
+        regression = make_pipeline(StandardScaler(), LinearRegression())
+        return np.asarray(regression.fit(self.clean.x[train], self.noise[train]).predict(self.clean.x))
+
+    def _losses_with(self, noise: Floats) -> Floats:
+        features = self._features(noise)
+        return self.clean.losses(lambda _: features)
+
+    def _features(self, noise: Floats) -> Floats:
+        return self.clean.x + noise if self.additive else np.hstack([self.clean.x, noise])

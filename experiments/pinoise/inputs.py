@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_numeric_dtype
 
 _MOST_CATEGORIES = 100
+_MOST_MISSING_TIES = 10  # measurements that should have this many ties hardly ever have none
 
 
 def check_rows(**named: Any) -> None:
@@ -29,23 +31,23 @@ def check_rows(**named: Any) -> None:
 
 def as_features(table: Any, name: str) -> NDArray[np.float64]:
     """Text and categories become indicator columns."""
-    frame = pd.DataFrame(table).infer_objects()
-    if frame.empty:
-        raise ValueError(f"{name} is empty")
-    parts = []
-    for label, column in frame.items():
-        where = f"column {label!r} of {name}"
-        _refuse_gaps(column, where)
-        if pd.api.types.is_numeric_dtype(column):
-            parts.append(column.to_numpy(np.float64))
-            if not np.isfinite(parts[-1]).all():
-                raise ValueError(f"{where} has an infinite value")
-        elif column.dtype.kind in "mM":
-            raise ValueError(f"{where} holds dates or times; turn them into numbers")
-        else:
-            _refuse_odd_text(column, where)
-            parts.append(pd.get_dummies(column).to_numpy(np.float64))
-    return np.column_stack(parts)
+    return np.hstack([_encoded(column, name) for column in _columns(table, name)])
+
+
+def as_added_noise(noise: Any, X: Any) -> NDArray[np.float64]:
+    """The noise in the shape of `as_features(X)`, with zeros for the columns of X that it leaves alone."""
+    features, noises = _columns(X, "X"), _columns(noise, "noise")
+    parts = [np.zeros_like(_encoded(feature, "X")) for feature in features]
+    for position, column in zip(_positions_in_x(noises, features), noises, strict=True):
+        if not is_numeric_dtype(features[position]):
+            raise ValueError(
+                f"column {features[position].name!r} of X is text, so no noise can be added to it. "
+                "Give noise for the numeric columns only."
+            )
+        if not is_numeric_dtype(column):
+            raise ValueError(f"column {column.name!r} of noise is not numeric, so it cannot be added to X")
+        parts[position] += _encoded(column, "noise")
+    return np.hstack(parts)
 
 
 def as_labels(y: Any, folds: int) -> NDArray[np.intp]:
@@ -64,6 +66,59 @@ def as_labels(y: Any, folds: int) -> NDArray[np.intp]:
             f"folds. y has {len(classes)} distinct values; it must hold classes, not measurements."
         )
     return np.asarray(labels)
+
+
+def _columns(table: Any, name: str) -> list[Any]:
+    frame = pd.DataFrame(table).infer_objects()
+    if frame.empty:
+        raise ValueError(f"{name} is empty")
+    return [column for _, column in frame.items()]
+
+
+def _encoded(column: Any, name: str) -> NDArray[np.float64]:
+    where = f"column {column.name!r} of {name}"
+    _refuse_gaps(column, where)
+    if column.dtype.kind in "mM":
+        raise ValueError(f"{where} holds dates or times; turn them into numbers")
+    if not is_numeric_dtype(column):
+        _refuse_odd_text(column, where)
+        return np.asarray(pd.get_dummies(column), np.float64)
+    numbers = np.asarray(column, np.float64)
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{where} has an infinite value")
+    if _looks_like_an_id(numbers):
+        raise ValueError(
+            f"{where} has a different whole number in every row, like an id or a row number; drop it. "
+            "If it is a measurement, standardise it first."
+        )
+    return numbers[:, None]
+
+
+def _looks_like_an_id(numbers: NDArray[np.float64]) -> bool:
+    """Distinct whole numbers that follow the rows' order, or lie too close to be distinct by chance."""
+    gaps = np.diff(np.sort(numbers))
+    if len(numbers) < 3 or (numbers % 1).any() or not gaps.all():
+        return False
+    steps = np.diff(numbers)
+    in_order = (steps > 0).all() or (steps < 0).all()
+    expected_ties = len(numbers) / (2 * np.median(gaps))  # the birthday problem
+    return bool(in_order or expected_ties > _MOST_MISSING_TIES)
+
+
+def _positions_in_x(noises: list[Any], features: list[Any]) -> list[int]:
+    """The column of X that each column of additive noise belongs to: by name, or else in order."""
+    names = [feature.name for feature in features]
+    if all(isinstance(noise.name, str) and names.count(noise.name) == 1 for noise in noises):
+        return [names.index(noise.name) for noise in noises]
+    if len(noises) == len(features):
+        return list(range(len(features)))
+    numeric = [position for position, feature in enumerate(features) if is_numeric_dtype(feature)]
+    if len(noises) != len(numeric):
+        raise ValueError(
+            f"additive noise needs a column for each numeric column of X, {[names[at] for at in numeric]}, "
+            f"but has {len(noises)}. To add to some of them, pass a data frame with their names."
+        )
+    return numeric
 
 
 def _refuse_gaps(column: Any, where: str) -> None:
