@@ -7,25 +7,21 @@ from collections.abc import Sequence
 from goodnoise.experiments.config import overrides
 from goodnoise.experiments.config.composer import Composer, composing
 from goodnoise.experiments.config.inspection import ask_hydra
-from goodnoise.experiments.config.table import load_table, table_files
+from goodnoise.experiments.config.table import DEFAULT, load_table
 from goodnoise.experiments.console import counted, duration, say
 from goodnoise.experiments.errors import MissingDataError, UserError
-from goodnoise.experiments.publishing import publish, redraw
-from goodnoise.experiments.report.lines import all_lines, indexed
-from goodnoise.experiments.report.page import write_page
-from goodnoise.experiments.report.result import collect
+from goodnoise.experiments.publishing import carry_out, redraw, say_superseded
 from goodnoise.experiments.report.tables import Printed
-from goodnoise.experiments.report.terminal import show_result, show_table
+from goodnoise.experiments.report.terminal import show_table
+from goodnoise.experiments.reproducing import reproduce
 from goodnoise.experiments.runs.execute import Execution
 from goodnoise.experiments.runs.job import runner_of
 from goodnoise.experiments.runs.launch import Ending
 from goodnoise.experiments.runs.listing import list_runs
-from goodnoise.experiments.runs.plan import Plan, plan_sweep, plan_table
+from goodnoise.experiments.runs.plan import plan_sweep
 from goodnoise.experiments.runs.request import Request, read_request
 from goodnoise.experiments.runs.signals import stopping_at
 from goodnoise.experiments.runs.store import RunFolder, stored_runs
-
-_MOST_LISTED = 60
 
 
 def run(arguments: Namespace) -> int:
@@ -45,12 +41,13 @@ def run(arguments: Namespace) -> int:
             say("Stopped for max_time. The work so far is saved, and the same command goes on from here.")
             return 0
         if arguments.command == "reproduce" and names:
-            table = load_table(names[0], request.options.budget, composer.config_dir)
+            variant = next((name for name in request.options.variant if name != "all"), DEFAULT)
+            table = load_table(names[0], request.options.budget, composer.config_dir, variant)
             first = {key: values[0] for grid in table.grids[-1:] for key, values in grid.axes.items()}
             own = {**table.settings, **(table.grids[-1].settings if table.grids else {}), **first}
-            absent = composer.experiment({**own, "budget": request.options.budget}).absent
+            absent = composer.experiment({**own, "budget": table.budget}).absent
             own = {key: value for key, value in own.items() if key not in (*absent, *request.science)}
-            settings = overrides.for_hydra(own) + settings
+            settings = [*overrides.for_hydra(own), *settings, f"budget={table.budget}"]
     return ask_hydra(arguments, settings)
 
 
@@ -64,7 +61,7 @@ def _dispatch(
         case "train":
             return train(request, composer, arguments.multirun)
         case "reproduce":
-            return reproduce(names, request, composer)
+            return _exit_code(reproduce(names, request, composer))
         case "runs":
             return runs(request, settings, composer)
         case _ if request.science:
@@ -82,10 +79,11 @@ def train(request: Request, composer: Composer, multirun: bool) -> int:
         raise UserError(f"{swept[0]} has several values. To sweep them, add -m.")
     plan = plan_sweep(request, composer)
     if multirun or len(plan.seeds) > 1:
-        return _exit_code(_carry_out(plan, request, composer))
+        return _exit_code(carry_out(plan.folder.name, [plan], request, composer))
 
-    execution = Execution(plan, request, composer, recorded=())
+    execution = Execution([plan], request, composer, recorded=())
     execution.announce("train")
+    say_superseded([plan], {}, stored_runs(request.options.runs_dir))
     if request.options.dry_run:
         return 0
     execution.fetch_data()
@@ -103,32 +101,6 @@ def train(request: Request, composer: Composer, multirun: bool) -> int:
     say(f"Also: {', '.join(others)}.")
     say(f"It took {duration(record.seconds)}. Written: {folder.path}")
     return 0
-
-
-def reproduce(names: Sequence[str], request: Request, composer: Composer) -> int:
-    known = list(table_files(composer.config_dir))
-    if not names:
-        raise UserError(f"name what to reproduce: all, {', '.join(known)}")
-    names = known if "all" in names else names
-    ending, folders = Ending(), set()
-    try:
-        for name in names:
-            try:
-                plan = plan_table(name, request, composer)
-                folders.add(plan.folder)
-                own = _carry_out(plan, request, composer)
-            except UserError as error:
-                if len(names) == 1:
-                    raise
-                own = Ending([f"{name}: {error}"])
-            ending = Ending(ending.failures + own.failures, own.stopped)
-            if ending.stopped:
-                break
-    finally:
-        for folder in folders:
-            if not request.options.dry_run and any(folder.glob("*.plan.json")):
-                write_page(folder)
-    return _exit_code(ending)
 
 
 def report(request: Request, composer: Composer) -> int:
@@ -176,27 +148,6 @@ def data(names: Sequence[str], request: Request, composer: Composer) -> int:
                 failures.append(str(error))
     say(f"Data folder: {request.options.data_dir}")
     return _exit_code(Ending(failures))
-
-
-def _carry_out(plan: Plan, request: Request, composer: Composer) -> Ending:
-    options = request.options
-    lines = all_lines(options.results_dir)
-    execution = Execution(plan, request, composer, {(line["key"], line["reading"]) for line in lines})
-    if plan.chosen or options.dry_run:
-        execution.announce(plan.folder.name if plan.sheet.sweep else plan.sheet.name)
-    if options.dry_run:
-        for run in execution.to_do[:_MOST_LISTED]:
-            say(f"  to do: {run.label}")
-        say(f"Results would go to {plan.folder}.")
-        return Ending()
-    execution.fetch_data()
-    if execution.to_do:  # so that `report` can collect the runs if this command dies
-        collect(plan.sheet, plan.folder, indexed(lines), stored_runs(options.runs_dir))
-    ending = execution.launch()
-    result = publish(plan, options, indexed(lines), stored_runs(options.runs_dir))
-    if not ending.stopped:
-        show_result(result)
-    return ending
 
 
 def _exit_code(ending: Ending) -> int:

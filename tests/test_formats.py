@@ -88,8 +88,8 @@ def test_a_users_column_survives_new_lines(goodnoise, stored):
 @pytest.mark.parametrize(("pattern", "command"), [("record.json", "runs"), ("*.plan.json", "report")])
 def test_a_newer_format_is_refused_by_name(goodnoise, stored, pattern, command):
     (file,) = Path().rglob(pattern)
-    write(file, file.read_text().replace('"format": 1', '"format": 2'))
-    assert f"{file} has format 2" in goodnoise(command, code=1).err
+    write(file, file.read_text().replace('"format": 1', '"format": 99'))
+    assert f"{file} has format 99" in goodnoise(command, code=1).err
 
 
 def test_users_text_stays_text(goodnoise):

@@ -71,7 +71,7 @@ def test_the_best_setting_is_chosen_on_validation_if_there_is_one(goodnoise):
 def test_the_plot_suits_the_axes(goodnoise, arguments, plot):
     with composing() as composer:
         sheet = plan_sweep(read_request(arguments, composer), composer).sheet
-    assert [panel.plot for panel in panels_of(sheet, summarise(sheet, []))] == [plot]
+    assert [panel.plot for panel in panels_of(sheet, summarise(sheet.cells, {}, {}))] == [plot]
     goodnoise("train", "-m", *TINY, *arguments, "name=s")
     assert Path("results/sweeps/s/summary.png").exists()
 

@@ -6,25 +6,18 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from goodnoise.experiments.config.composer import composing
 from goodnoise.experiments.config.table import table_files
-from goodnoise.experiments.runs.plan import plan_table
-from goodnoise.experiments.runs.request import read_request
 from tests.conftest import ROOT, TINY, rows, run_folders, write
+from tests.results import drawn_numbers, planned, watch_figures
 
 PICK = ("test_noise.level=0.3", "noise=none")
-
-
-def planned(name, *arguments):
-    with composing() as composer:
-        return plan_table(name, read_request(arguments, composer), composer)
 
 
 def keys(name, *arguments):
     return {run.key for run in planned(name, *arguments).runs()}
 
 
-@pytest.mark.parametrize("budget", ["budget=paper", "budget=quick"])
+@pytest.mark.parametrize("budget", ["budget=paper", "budget=medium", "budget=quick"])
 def test_each_run_is_planned_once_and_shared(budget):
     counts = {"table1": 31, "table2": 14, "table3": 4, "table4": 16, "table5": 22, "pi-figure3": 58}
     found = {name: keys(name, budget) for name in counts}
@@ -125,10 +118,13 @@ def test_a_table_file_saved_on_windows_reads_the_same(goodnoise):
 
 
 @pytest.mark.parametrize("name", table_files())
-def test_every_target_at_the_smoke_budget(goodnoise, name):
+def test_every_target_at_the_smoke_budget(goodnoise, monkeypatch, name):
+    figures = watch_figures(monkeypatch)
     assert "Smoke budget" in " ".join(goodnoise("reproduce", name, *TINY).out.split())
     folder = Path("results/smoke")
-    assert len(Image.open(folder / f"{name}.png").getcolors(2**24)) > 50
+    assert Image.open(folder / f"{name}.png").width > 300
+    assert all(drawn_numbers(axes) for axes in figures[0].axes if axes.axison and axes.get_navigate())
+    assert any(map(drawn_numbers, figures[0].axes))
     cells = rows(folder / f"{name}.csv")
     assert cells
     if planned(name, *TINY).sheet.cells:

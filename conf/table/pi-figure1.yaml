@@ -22,7 +22,10 @@ panels:
   - rows: [measure]
 
 claims:
-  - says: The label of a busy image is more uncertain than that of a plain one.
+  - id: busy
+    seeds: 3
+    planned: false
+    says: The label of a busy image is more uncertain than that of a plain one.
     higher: {measure: entropy_busy_tenth}
     lower: {measure: entropy_plain_tenth}
 

@@ -19,14 +19,26 @@ panels:
   - {rows: [noise.ratio], columns: [noise], plot: curves}
 
 claims:
-  - says: A little image noise raises the accuracy (p of 0.1, 0.2 and 0.3 against none).
+  - id: little
+    seeds: 5
+    planned: false
+    says: A little image noise raises the accuracy (p of 0.1, 0.2 and 0.3 against none).
     higher: {noise.ratio: [0.1, 0.2, 0.3]}
     lower: {noise.ratio: 0}
-  - says: A lot of it lowers the accuracy (p of 0.85 to 0.95 against none).
+  - id: lot
+    seeds: 3
+    planned: false
+    says: A lot of it lowers the accuracy (p of 0.85 to 0.95 against none).
     higher: {noise.ratio: 0}
     lower: {noise.ratio: [0.85, 0.9, 0.95]}
 
+variants:
+  no_momentum:
+    caption: SGD has no momentum, since the paper names none.
+    settings: {recipe.momentum: 0}
+    planned_seeds: {little: 5, lot: 3}
+
 quick:
-  caption: Here it trains for 20 passes instead of 50.
+  caption: Here it trains for 20 epochs instead of 50.
   cost: 58 LeNet-5 runs a seed, 0.3 PFLOP.
   settings: {recipe.steps: 500}

@@ -28,16 +28,28 @@ panels:
   - {rows: [dataset, measure], columns: [study.panel], unit: Accuracy (%)}
 
 claims:
-  - says: Rectifying points repair K-means, counting all points.
+  - id: repair
+    seeds: 30
+    planned: false
+    says: Rectifying points repair K-means, counting all points.
     higher: {measure: all_points, study.panel: rectified}
     lower: {measure: all_points, study.panel: noisy}
-  - says: "Control: they repair K-means on the original points."
+  - id: repair_original
+    seeds: 30
+    planned: false
+    says: "Control: they repair K-means on the original points."
     higher: {measure: original_points, study.panel: rectified}
     lower: {measure: original_points, study.panel: noisy}
-  - says: Too many rectifying points spoil K-means, counting all points.
+  - id: spoil
+    seeds: 30
+    planned: false
+    says: Too many rectifying points spoil K-means, counting all points.
     higher: {measure: all_points, study.panel: rectified}
     lower: {measure: all_points, study.panel: excessive}
-  - says: "Control: too many spoil K-means on the original points."
+  - id: spoil_original
+    seeds: 30
+    planned: false
+    says: "Control: too many spoil K-means on the original points."
     higher: {measure: original_points, study.panel: rectified}
     lower: {measure: original_points, study.panel: excessive}
 

@@ -24,7 +24,10 @@ panels:
   - {rows: [measure], columns: [study.panel], unit: The projection direction and the accuracy}
 
 claims:
-  - says: Rectifying points turn LDA's direction back toward the clean one.
+  - id: direction
+    seeds: 30
+    planned: false
+    says: Rectifying points turn LDA's direction back toward the clean one.
     higher: {measure: tilt, study.panel: noisy}
     lower: {measure: tilt, study.panel: rectified}
 

@@ -30,7 +30,10 @@ panels:
   - {<<: *curve, title: The firing and 0.5 sin t, where: {measure: correlation}}
 
 claims:
-  - says: A moderate noise helps a sensor detect a weak signal (σ of 0.5 to 1 against 0.1).
+  - id: resonance
+    seeds: 3
+    planned: false
+    says: A moderate noise helps a sensor detect a weak signal (σ of 0.5 to 1 against 0.1).
     higher: {measure: simulated, study.sigma: [0.5, 0.6, 0.67, 0.75, 0.9, 1]}
     lower: {measure: simulated, study.sigma: 0.1}
 

@@ -47,13 +47,22 @@ panels:
     plot: none
 
 claims:
-  - says: Dimension noise raises the accuracy, with m picked on the test set.
+  - id: test_picked
+    seeds: 30
+    planned: false
+    says: Dimension noise raises the accuracy, with m picked on the test set.
     higher: {measure: test_picked}
     lower: {measure: clean}
-  - says: "Control: it does so with m picked by cross-validation."
+  - id: cv_picked
+    seeds: 30
+    planned: false
+    says: "Control: it does so with m picked by cross-validation."
     higher: {measure: cv_picked}
     lower: {measure: clean}
-  - says: "Control: it gains more than coin flips that are picked on the test set too."
+  - id: placebo
+    seeds: 30
+    planned: false
+    says: "Control: it gains more than coin flips that are picked on the test set too."
     higher: {measure: test_picked}
     lower: {measure: placebo}
 

@@ -33,21 +33,43 @@ panels:
 # curve that only falls. The paper reads the patch sizes off Figure 3's minima; pooled over ε, its own
 # table has 1x2 ahead.
 claims:
-  - says: Over the whole grid, PatchShuffle lowers the error.
+  - id: grid
+    seeds: 3
+    says: Over the whole grid, PatchShuffle lowers the error.
     higher: {regularizer: none}
     lower: {regularizer: patchshuffle}
-  - says: The error first falls as ε grows (0.01 against 0.05 to 0.2).
+  - id: epsilon_falls
+    seeds: 3
+    says: The error first falls as ε grows (0.01 against 0.05 to 0.2).
     higher: {regularizer.epsilon: 0.01}
     lower: {regularizer.epsilon: [0.05, 0.10, 0.15, 0.20]}
-  - says: The error then rises with ε (0.3 against 0.05 to 0.2).
+  - id: epsilon_rises
+    seeds: 3
+    says: The error then rises with ε (0.3 against 0.05 to 0.2).
     higher: {regularizer.epsilon: 0.30}
     lower: {regularizer.epsilon: [0.05, 0.10, 0.15, 0.20]}
-  - says: The error first falls as patches grow (1x2 against 2x2 to 3x3).
+  - id: patch_falls
+    seeds: 3
+    says: The error first falls as patches grow (1x2 against 2x2 to 3x3).
     higher: {regularizer.patch: 1x2}
     lower: {regularizer.patch: [2x2, 2x4, 3x3]}
-  - says: The error then rises with the patch size (4x4 against 2x2 to 3x3).
+  - id: patch_rises
+    seeds: 3
+    says: The error then rises with the patch size (4x4 against 2x2 to 3x3).
     higher: {regularizer.patch: 4x4}
     lower: {regularizer.patch: [2x2, 2x4, 3x3]}
+  - id: headline
+    seeds: 5
+    family: headline
+    paper_best_of: 30
+    says: The paper's best setting, 2x2 patches at ε = 0.05, lowers the error.
+    higher: {regularizer: none}
+    lower: {regularizer.epsilon: 0.05, regularizer.patch: 2x2}
+
+medium:
+  caption: Here it has 20 layers, and a quarter of the steps.
+  cost: 31 ResNet-20 runs a seed, 15 PFLOP.
+  settings: {model.depth: 20}
 
 # In a pilot of the baseline alone, this form fitted its images (loss 0.18) with 47% test error.
 quick:

@@ -33,20 +33,43 @@ panels:
     plot: curves
 
 claims:
-  - says: Across the three architectures, PatchShuffle lowers the error.
+  - id: architectures
+    seeds: 3
+    says: Across the three architectures, PatchShuffle lowers the error.
     higher: {dataset.train_size: 50000, regularizer: none}
     lower: {dataset.train_size: 50000, regularizer: patchshuffle}
   - &any_size
+    id: sizes
+    seeds: 3
     says: Across the training-set sizes, PatchShuffle lowers the error.
     higher: {model: resnet110_modified, regularizer: none}
     lower: {model: resnet110_modified, regularizer: patchshuffle}
-  - says: It gains more on the smallest training set than on the others.
+  - id: smallest
+    seeds: 3
+    says: It gains more on the smallest training set than on the others.
     higher:
       - {dataset.train_size: 9000, regularizer: none}
       - {model: resnet110_modified, dataset.train_size: &larger [15000, 24000, 40000, 50000], regularizer: patchshuffle}
     lower:
       - {dataset.train_size: 9000, regularizer: patchshuffle}
       - {model: resnet110_modified, dataset.train_size: *larger, regularizer: none}
+  - &scarce
+    id: scarce
+    seeds: 5
+    family: headline
+    paper_best_of: 5
+    says: On the smallest training set, PatchShuffle lowers the error.
+    higher: {dataset.train_size: 9000, regularizer: none}
+    lower: {dataset.train_size: 9000, regularizer: patchshuffle}
+
+medium:
+  caption: Here the ResNets have 20 layers, and every network takes a quarter of the steps.
+  cost: 12 ResNet-20 runs and 2 of NIN a seed, 16 PFLOP. Two are Table 1's.
+  settings: {model.depth: 20}
+  labels:
+    model: {name: Model, values: {nin: NIN, resnet110_preact: ResNet-20-PreAct, resnet110_modified: ResNet-20-Modified}}
+    dataset.train_size: {name: Training images}
+    regularizer: {values: {none: std-BP, patchshuffle: PatchShuffle}}
 
 # In a pilot of the baseline alone, NIN's own form stayed at chance on so short a schedule.
 quick:
@@ -74,16 +97,23 @@ quick:
     - {title: Architectures, where: {dataset.train_size: 1000}, rows: [model], columns: [regularizer]}
     - *sizes
   claims:
-    - says: Across the three architectures, PatchShuffle lowers the error.
+    - id: architectures
+      seeds: 3
+      says: Across the three architectures, PatchShuffle lowers the error.
       higher: {dataset.train_size: 1000, regularizer: none}
       lower: {dataset.train_size: 1000, regularizer: patchshuffle}
     - *any_size
-    - says: It gains more on the smallest training set than on the others.
+    - id: smallest
+      seeds: 3
+      says: It gains more on the smallest training set than on the others.
       higher:
         - {dataset.train_size: 180, regularizer: none}
         - {model: resnet110_modified, dataset.train_size: &rest [300, 480, 800, 1000], regularizer: patchshuffle}
       lower:
         - {dataset.train_size: 180, regularizer: patchshuffle}
         - {model: resnet110_modified, dataset.train_size: *rest, regularizer: none}
+    - <<: *scarce
+      higher: {dataset.train_size: 180, regularizer: none}
+      lower: {dataset.train_size: 180, regularizer: patchshuffle}
 smoke:
   settings: {model.depth: 8}

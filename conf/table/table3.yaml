@@ -17,10 +17,16 @@ panels:
   - {rows: [model], columns: [regularizer]}
 
 claims:
-  - says: On SVHN, PatchShuffle lowers the error.
+  - id: svhn
+    seeds: 3
+    says: On SVHN, PatchShuffle lowers the error.
     higher: {regularizer: none}
     lower: {regularizer: patchshuffle}
 
+medium:
+  caption: Here both schedules are a quarter as long, and the ResNet has 20 layers instead of 110.
+  cost: 2 ResNet-20 runs and 2 of Plain-SVHN a seed, 1.3 PFLOP.
+  settings: {model.depth: 20}
 quick:
   caption: Here both schedules are a tenth as long, and the ResNet has 14 layers instead of 110.
   cost: 2 ResNet-14 runs and 2 of Plain-SVHN a seed, 0.4 PFLOP.

@@ -46,15 +46,30 @@ panels:
     plot: curves
 
 claims:
-  - says: Trained on clean digits, PatchShuffle has less error under salt-and-pepper noise.
+  - id: clean
+    seeds: 5
+    planned: false
+    says: Trained on clean digits, PatchShuffle has less error under salt-and-pepper noise.
     higher: {noise: none, regularizer: none}
     lower: {noise: none, regularizer: patchshuffle}
-  - says: Trained and tested with salt-and-pepper noise, PatchShuffle has less error.
+  - id: salt_pepper
+    seeds: 5
+    planned: false
+    says: Trained and tested with salt-and-pepper noise, PatchShuffle has less error.
     higher: {noise: salt_pepper, regularizer: none}
     lower: {noise: salt_pepper, regularizer: patchshuffle}
-  - says: Trained and tested with occlusion, PatchShuffle has less error.
+  - id: occlusion
+    seeds: 5
+    planned: false
+    says: Trained and tested with occlusion, PatchShuffle has less error.
     higher: {noise: occlusion, regularizer: none}
     lower: {noise: occlusion, regularizer: patchshuffle}
+
+variants:
+  stages:
+    caption: In this variant it shuffles after both convolution stages instead.
+    settings: {regularizer.layers: "011"}
+    planned_seeds: {clean: 3, salt_pepper: 3, occlusion: 3}
 
 quick:
   caption: 1,000 steps instead of 10,000.

@@ -20,7 +20,7 @@ from goodnoise.experiments.config import conflicts
 from goodnoise.experiments.config.experiment import GROUPS, Experiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.overrides import flattened, for_hydra
-from goodnoise.experiments.config.schema import checked, suggestion
+from goodnoise.experiments.config.schema import checked, suggestion, targets_in
 from goodnoise.experiments.config.yaml_files import PACKAGED, check_config_dir, check_config_file, read_yaml
 from goodnoise.experiments.errors import UserError, blamed_on
 
@@ -41,6 +41,7 @@ class Composer:
     def __init__(self, config_dir: Path | None) -> None:
         self.config_dir = config_dir
         self.loader = GlobalHydra.instance().config_loader()
+        self._choices_of = functools.cache(self.loader.get_group_options)
         self._search = {"hydra.searchpath": [f"file://{config_dir}"]} if config_dir else {}
         self._composed = {} if config_dir else _PACKAGED_CHOICES
         if config_dir:
@@ -99,6 +100,12 @@ class Composer:
             if (asked_by_override or asked_in_file) and f"recipe.{name}" not in given:
                 implied[f"++recipe.{name}"] = f"${{dataset.{name}}}"
         return implied
+
+    def targets(self, choices: Mapping[str, str]) -> list[str]:
+        """The `_target_`s that a choice of groups names, leaving out any group whose file is not at hand."""
+        lost = {group for group, name in choices.items() if name not in self._choices_of(group)}
+        config: Any = OmegaConf.to_container(self._groups({g: choices[g] for g in choices.keys() - lost}))
+        return list(targets_in({group: values for group, values in config.items() if group not in lost}))
 
     def unknown(self, key: str, settings: Mapping[str, Any]) -> UserError:
         """Why `key` is among the absent settings."""

@@ -6,12 +6,20 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from goodnoise.experiments.config.overrides import spelled
 from goodnoise.experiments.config.schema import Count, Settings, Target, Text, Whole, checked, suggestion
 from goodnoise.experiments.config.yaml_files import PACKAGED, read_yaml
 from goodnoise.experiments.errors import UserError
+
+DEFAULT = "default"  # the variant that a table's file describes before any change
+FEWEST_SEEDS = 3  # for a verdict
+
+_SMALLER_BUDGETS = ("medium", "quick", "smoke")
+
+Name = Annotated[Text, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+SeedCount = Annotated[int, Field(ge=FEWEST_SEEDS, strict=True)]
 
 
 def _listed(value: object) -> list[Any]:
@@ -81,11 +89,33 @@ class Panel(Settings):
 
 
 class Claim(Settings):
-    """That the sum of the means over each `higher` selector exceeds the same sum over `lower`."""
+    """That the sum of the means over each `higher` selector exceeds the same sum over `lower`.
 
+    Attributes:
+        id: what `claim=` calls it; by default its number in the table.
+        seeds: the verdict uses the seeds from 0 up to this count, and no others. None takes the command's.
+        planned: whether that count was fixed before any of its runs.
+        family: the claims of one family share the 5% chance of a false verdict.
+        paper_best_of: the paper's effect is the best of this many, and so had that many chances to be lucky.
+        best_higher_of: variants whose `higher` cells the claim must beat as well as its own.
+    """
+
+    id: Name = ""
     says: str
     higher: Annotated[list[Selector], BeforeValidator(_listed), Field(min_length=1)]
     lower: Annotated[list[Selector], BeforeValidator(_listed), Field(min_length=1)]
+    seeds: SeedCount | None = None
+    planned: bool = True
+    family: Text = ""
+    paper_best_of: Count = 1
+    best_higher_of: list[Name] = []
+
+    def uses(self, axes: Mapping[str, str]) -> bool:
+        return any(selects(selector, axes) for selector in self.higher + self.lower)
+
+
+class _PlannedSeeds(Settings):
+    planned_seeds: dict[Name, SeedCount]
 
 
 class Presentation(Settings):
@@ -99,9 +129,23 @@ class Presentation(Settings):
     panels: list[Panel] = []
     lowest_over: list[str] = []
     claims: list[Claim] = []
+    variants: list[Name] = [DEFAULT]
+
+    @field_validator("claims")
+    @classmethod
+    def _each_with_an_id(cls, claims: list[Claim]) -> list[Claim]:
+        claims = [c.model_copy(update={"id": c.id or str(n)}) for n, c in enumerate(claims, 1)]
+        ids = [claim.id for claim in claims]
+        if "all" in ids or len(set(ids)) < len(ids):
+            raise ValueError(f"each needs an id of its own, other than all, but they have {ids}")
+        return claims
 
 
 class Table(Presentation):
+    """`load_table` fills in `budget`, at which the cells are composed, and the keys that the variant sets."""
+
+    budget: str = "paper"
+    variant_keys: list[str] = []
     settings: dict[str, Any] = {}
     grids: list[Grid] = []
     seeds: Count = 1
@@ -120,6 +164,8 @@ class Table(Presentation):
         for selector in [*selectors, self.baseline]:
             if selector and not any(selects(selector, cell) for cell in cells):
                 raise ValueError(f"no cell has {selector}")
+        if strange := [v for claim in self.claims for v in claim.best_higher_of if v not in self.variants]:
+            raise ValueError(f"best_higher_of names {strange[0]}, which is no variant")
         return self
 
     def presentation(self) -> Presentation:
@@ -133,24 +179,79 @@ def table_files(config_dir: Path | None = None) -> dict[str, Path]:
     return {file.stem: file for file in ours + theirs}
 
 
-def load_table(name: str, budget: str, config_dir: Path | None = None) -> Table:
-    """The table in its form for `budget`, which adds to `settings` and `caption` and replaces other keys."""
+def load_table(name: str, budget: str, config_dir: Path | None = None, variant: str = DEFAULT) -> Table:
+    """The table after its form for `budget`, then that of `variant`, then the variant's own for `budget`."""
+    file, values = _read_table(name, config_dir)
+    forms = _budget_forms(values, str(file))
+    variants = _mapping(values.pop("variants", None), f"{file}, variants")
+    # Those words mean something else in a command, or in the name of a result's file.
+    if taken := [name for name in variants if name in (DEFAULT, "all", "seeds") or name.startswith("runs")]:
+        raise UserError(f"{file}: a variant cannot be called {taken[0]}. Rename it.")
+    values["variants"] = names = [DEFAULT, *variants]
+    if variant not in names:
+        raise UserError(
+            f"{name} has no variant={variant}.{suggestion(variant, names)} It has {', '.join(names)}."
+        )
+    table = checked(Table, {"title": name, **values}, str(file))
+
+    if budget == "medium" and budget not in forms:
+        budget = "paper"
+    table = _in_form(table, forms.get(budget, {}), f"{file}, {budget}")
+    variant_keys = []
+    if variant != DEFAULT:
+        source = f"{file}, variants.{variant}"
+        own = _mapping(variants[variant], source)
+        for form in (own, _budget_forms(own, source).get(budget, {})):
+            table = _in_form(table, form, source)
+            variant_keys += list(form.get("settings", {}))
+    return table.model_copy(update={"budget": budget, "variant_keys": variant_keys})
+
+
+def _read_table(name: str, config_dir: Path | None) -> tuple[Path, dict[str, Any]]:
     files = table_files(config_dir)
     if name not in files:
         raise UserError(f"there is no table {name}.{suggestion(name, [*files])} We have {', '.join(files)}.")
     values = read_yaml(files[name])
-    if (parent := values.pop("runs_of", None)) is not None:
-        if parent not in files:
-            raise UserError(f"{files[name]}: runs_of={parent!r} names no table")
-        shared = ("settings", "grids", "seeds", "quick", "smoke", "baseline", "labels", "cost")
-        values = {key: value for key, value in read_yaml(files[parent]).items() if key in shared} | values
-    forms = {key: values.pop(key, None) or {} for key in ("quick", "smoke")}
-    table = checked(Table, {"title": name, **values}, str(files[name]))
-    if not (form := forms.get(budget)):
+    if (parent := values.pop("runs_of", None)) is None:
+        return files[name], values
+    if parent not in files:
+        raise UserError(f"{files[name]}: runs_of={parent!r} names no table")
+    shared = ("settings", "grids", "seeds", *_SMALLER_BUDGETS, "variants", "baseline", "labels", "cost")
+    return files[name], {k: value for k, value in read_yaml(files[parent]).items() if k in shared} | values
+
+
+def _budget_forms(values: dict[str, Any], source: str) -> dict[str, dict[str, Any]]:
+    """Take them out of `values`."""
+    present = [budget for budget in _SMALLER_BUDGETS if budget in values]
+    return {budget: _mapping(values.pop(budget), f"{source}, {budget}") for budget in present}
+
+
+def _mapping(value: object, source: str) -> dict[str, Any]:
+    if not isinstance(value, dict | None):
+        raise UserError(f"{source} should hold lines of `key: value`")
+    return {str(key): item for key, item in (value or {}).items()}
+
+
+def _in_form(table: Table, form: Mapping[str, Any], source: str) -> Table:
+    """A form adds to `settings` and `caption`, plans the seeds of claims, and replaces its other keys."""
+    if not form:
         return table
-    changed = checked(
-        Table, values | form if isinstance(form, dict) else {budget: form}, f"{files[name]}, {budget}"
-    )
-    caption = f"{table.caption} {form.get('caption', '')}".strip()
-    merged = {"title": table.title, "settings": table.settings | changed.settings, "caption": caption}
+    changes = dict(form)
+    planned = checked(_PlannedSeeds, {"planned_seeds": changes.pop("planned_seeds", {})}, source)
+    changed = checked(Table, dict(table) | changes, source)
+    claims = [
+        claim.model_copy(update={"seeds": planned.planned_seeds[claim.id], "planned": True})
+        if claim.id in planned.planned_seeds
+        else claim
+        for claim in changed.claims
+    ]
+    # A figure that is drawn from another table's runs has that table's forms, but not its claims.
+    if claims and (strange := planned.planned_seeds.keys() - {claim.id for claim in claims}):
+        raise UserError(f"{source}: planned_seeds names {min(strange)}, which is the id of no claim")
+    merged = {
+        "title": table.title,
+        "settings": table.settings | changed.settings,
+        "caption": f"{table.caption} {form.get('caption') or ''}".strip(),
+        "claims": claims,
+    }
     return changed.model_copy(update=merged)

@@ -1,9 +1,11 @@
 """Cells arranged in rows and columns, as the paper prints them."""
 
+import itertools
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from goodnoise.experiments.config.table import Label, Panel, selects
+from goodnoise.experiments.config.table import Label, Panel, Selector, selects
 from goodnoise.experiments.report.sheet import Sheet
 from goodnoise.experiments.report.summaries import LOWEST, Summary
 
@@ -85,16 +87,44 @@ def arrange(panel: Panel, summaries: Sequence[Summary], labels: Mapping[str, Lab
 
 
 def panels_of(sheet: Sheet, summaries: Sequence[Summary]) -> list[Panel]:
-    """The table's own that have cells, or else one that suits the axes: a heat map, curves or bars."""
+    """The table's own that have cells, or else some that suit the axes: a heat map, curves or bars."""
     own = [p for p in sheet.table.panels if any(selects(p.where, each.cell.axes) for each in summaries)]
     if own or not summaries:
         return own
+    panels = []
+    for where in _comparable_parts(sheet, summaries):
+        shown = [each for each in summaries if selects(where, each.cell.axes)]
+        title = ", ".join(f"{axis}={values[0]}" for axis, values in where.items() if values[0])
+        axes = [axis for axis in sheet.axes if any(axis in each.cell.axes for each in shown)]
+        panel = _suited([axis for axis in axes if len(where.get(axis, [])) != 1], shown)
+        panels.append(panel.model_copy(update={"where": where, "title": title}))
+    return panels
+
+
+def _comparable_parts(sheet: Sheet, summaries: Sequence[Summary]) -> list[Selector]:
+    """Each kind of noise has levels of its own, and each metric a scale, so they must not share a plot."""
+    choices: list[list[Selector]] = []
+    for group in ("test_noise", "noise"):
+        kinds = dict.fromkeys(each.cell.axes[group] for each in summaries if group in each.cell.axes)
+        noises = [kind for kind in kinds if kind != "none"]
+        if len(noises) > 1 and any(axis.startswith(f"{group}.") for axis in sheet.axes):
+            choices.append([{group: [kind, *["none"] * ("none" in kinds)]} for kind in noises])
+    by_metric: dict[str, dict[str, None]] = {}
+    for each in summaries:
+        by_metric.setdefault(each.cell.metric, {})[each.cell.axes.get("measure", "")] = None
+    if len(by_metric) > 1 and "measure" in sheet.axes:
+        choices.append([{"measure": list(measures)} for measures in by_metric.values()])
+    parts = [dict(ChainMap(*reversed(part))) for part in itertools.product(*choices)]
+    return [part for part in parts if any(selects(part, each.cell.axes) for each in summaries)]
+
+
+def _suited(axes: Sequence[str], summaries: Sequence[Summary]) -> Panel:
     sides = [
         Side([axis], list({(each.cell.axes[axis],) for each in summaries if axis in each.cell.axes}), {})
-        for axis in sheet.axes
+        for axis in axes
     ]
     if not sides:
-        return [Panel(rows=[])]
+        return Panel(rows=[])
     x = max(sides, key=lambda side: (bool(side.numbers()), len(side.keys)))
     others = [side for side in sides if side is not x]
     columns = [side.axes[0] for side in others]
@@ -103,12 +133,9 @@ def panels_of(sheet: Sheet, summaries: Sequence[Summary]) -> list[Panel]:
         side for side in sides if len(side.keys) > 2 and (side.numbers() or side.axes[0].endswith("patch"))
     ]
     if len(series) > _MOST_SERIES or len(ordered) > 1:
-        return [Panel(rows=list(x.axes), columns=columns, plot="heatmap")]
+        return Panel(rows=list(x.axes), columns=columns, plot="heatmap")
     positions = list((x.numbers() or {}).values())
     if len(positions) < 2:
-        return [Panel(rows=list(x.axes), columns=columns)]
-    return [
-        Panel(
-            rows=list(x.axes), columns=columns, plot="curves", log_x=0 < 50 * min(positions) < max(positions)
-        )
-    ]
+        return Panel(rows=list(x.axes), columns=columns)
+    spans_decades = 0 < 50 * min(positions) < max(positions)
+    return Panel(rows=list(x.axes), columns=columns, plot="curves", log_x=spans_decades)

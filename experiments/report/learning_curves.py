@@ -1,34 +1,43 @@
 """The learning curves of a sweep, from the runs that are at hand."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from goodnoise.experiments.report.lines import Store
 from goodnoise.experiments.report.sheet import Sheet
 from goodnoise.experiments.report.style import COLOURS, drawing
+from goodnoise.experiments.report.summaries import Summary
+from goodnoise.experiments.report.tables import protocol
+from goodnoise.experiments.runs.key import run_key
 from goodnoise.experiments.runs.store import RunFolder
 
 _MOST_NAMED = 16
 _MOST_DRAWN = 200
 
 
-def plot_learning_curves(
-    path: Path, sheet: Sheet, store: Mapping[str, Sequence[RunFolder]], note: str
-) -> None:
-    curves = {}
-    for cell in list({cell.fingerprint: cell for cell in sheet.cells}.values())[:_MOST_DRAWN]:
-        seeds = [curve for folder in store.get(cell.fingerprint, []) if (curve := _read(folder)) is not None]
-        if seeds:
+def plot_learning_curves(path: Path, sheet: Sheet, summaries: Sequence[Summary], store: Store) -> None:
+    """Of the summary's seeds whose run folders are still there, which the caption counts."""
+    curves, counts = {}, set()
+    for summary in list({each.cell.fingerprint: each for each in summaries}.values())[:_MOST_DRAWN]:
+        cell = summary.cell
+        keys = {run_key(cell.fingerprint, seed) for seed in summary.by_seed}
+        folders = (folder for folder in store.get(cell.fingerprint, []) if folder.key in keys)
+        if seeds := [curve for folder in folders if (curve := _read(folder)) is not None]:
             label = ", ".join(
                 f"{k}={v}" for k, v in cell.axes.items() if not k.startswith(("test_noise", "measure"))
             )
             curves[label.replace("regularizer.", "")] = np.mean(seeds, axis=0)
+            counts.add(len(seeds))
     if not curves:
         return
-    note += " Means over seeds. The error is on up to 1,000 clean validation images, or else test images."
+    note = (
+        f"{protocol(sheet, counts)} Means over the seeds whose run folders are at hand. "
+        "The error is on up to 1,000 clean validation images, or else test images."
+    )
     with drawing(path, f"{sheet.table.title}: learning curves", note) as figure:
         named = 1 < len(curves) <= _MOST_NAMED
         figure.set_size_inches(13 if named else 9, 3.7)

@@ -7,56 +7,79 @@ from goodnoise.experiments.config.options import BUDGETS
 from goodnoise.experiments.config.overrides import spelled
 from goodnoise.experiments.config.table import load_table, table_files
 from goodnoise.experiments.files import write_text
+from goodnoise.experiments.report.effects import plot_effects
 from goodnoise.experiments.report.escaping import csv_text
 from goodnoise.experiments.report.result import TEMPLATES, Result
-from goodnoise.experiments.report.sheet import Cell, Sheet, read_sheet
-from goodnoise.experiments.report.tables import printed_claims
+from goodnoise.experiments.report.sheet import Cell, Sheet, read_sheet, reproducing, sheet_name
+from goodnoise.experiments.report.verdicts import CSV_HEADER, Verdicts, printed_claims
 
 
 def write_page(folder: Path) -> None:
-    sheets = {sheet.name: sheet for sheet in map(read_sheet, sorted(folder.glob("[!.]*.plan.json")))}
-    ours = table_files() if folder.name in BUDGETS and folder.parent.name != "custom" else {}
-    results = [Result(sheets.get(name) or _unplanned(name, folder.name), folder) for name in ours | sheets]
-    findings = [(result.sheet.name, finding) for result in results for finding in result.findings]
-    header = ["table", "claim", "effect", "ci_low", "ci_high", "n", "paper", "verdict", "seeds_needed"]
-    rows = [
-        [
-            name,
-            f.says,
-            f.effect.mean,
-            f.effect.low,
-            f.effect.high,
-            f.effect.n,
-            f.paper,
-            f.verdict,
-            f.seeds_needed,
-        ]
-        for name, f in findings
-    ]
-    write_text(folder / "claims.csv", csv_text([header, *rows]))
-    shown = [result for result in results if _has_content(result)]
+    names = dict.fromkeys([*(table_files() if _is_a_budgets(folder) else []), *_planned(folder)])
+    tables = [verdicts_of(name, folder) for name in names]
+    write_text(folder / "claims.csv", csv_text([CSV_HEADER, *(row for t in tables for row in t.csv_rows())]))
+    for table in tables:
+        if table.compared:
+            plot_effects(table)
     context = {
-        "budget": results[0].sheet.budget,
-        "custom": not ours,
-        "claims": printed_claims(sorted(findings, key=lambda found: found[1].verdict == "not run")),
-        "results": shown,
-        "not_run": [result.sheet for result in results if result not in shown],
+        "budget": tables[0].results[0].sheet.budget,
+        "custom": not _is_a_budgets(folder),
+        "claims": printed_claims(tables),
+        "shown": [
+            (table, results) for table in tables if (results := list(filter(_has_content, table.results)))
+        ],
+        "not_run": [table.results[0].sheet for table in tables if not any(map(_has_content, table.results))],
         "embedded": lambda path: base64.b64encode(path.read_bytes()).decode(),
     }
     for name in ("README.md", "index.html"):
         write_text(folder / name, TEMPLATES.get_template(f"{name}.jinja").render(context))
 
 
+def verdicts_of(name: str, folder: Path) -> Verdicts:
+    """A budget's folder answers for every variant of a table, and a custom one for those that it has."""
+    files = (file for file in folder.glob("[!.]*.plan.json") if file.name.startswith(f"{name}."))
+    sheets = {sheet.variant: sheet for sheet in map(read_sheet, sorted(files)) if sheet.table_name == name}
+    if _is_a_budgets(folder) and name in table_files():
+        variants = load_table(name, folder.name).variants
+        chosen = [sheets.get(variant) or _unplanned(name, folder.name, variant) for variant in variants]
+    else:
+        named = dict.fromkeys(variant for sheet in sheets.values() for variant in sheet.table.variants)
+        variants = [variant for variant in named if _is_a_budgets(folder) or variant in sheets]
+        sibling = next(iter(sheets.values()))
+        chosen = [sheets.get(variant) or _without_runs(sibling, variant) for variant in variants]
+    return Verdicts([Result(sheet, folder) for sheet in chosen])
+
+
+def _is_a_budgets(folder: Path) -> bool:
+    return folder.name in BUDGETS and folder.parent.name != "custom"
+
+
+def _planned(folder: Path) -> list[str]:
+    return [read_sheet(file).table_name for file in sorted(folder.glob("[!.]*.plan.json"))]
+
+
 def _has_content(result: Result) -> bool:
     if not result.sheet.cells:
         return result.file("png").exists()
-    return any(each.by_seed or each.diverged for each in result.summaries)
+    return any(each.seeds for each in result.summaries) or bool(result.remarks)
 
 
-def _unplanned(name: str, budget: str) -> Sheet:
+def _unplanned(name: str, budget: str, variant: str) -> Sheet:
     """A table that no command has touched: its claims and the paper's numbers, and no runs."""
-    table = load_table(name, budget)
+    table = load_table(name, budget, variant=variant)
     points = (point for grid in table.grids for point in grid.points())
-    cells = [Cell(axes={k: spelled(v) for k, v in axes.items()}, paper=paper) for axes, paper in points]
-    command = f"goodnoise reproduce {name}" + ("" if budget == "paper" else f" budget={budget}")
-    return Sheet(name=name, budget=budget, command=command, table=table.presentation(), cells=cells)
+    return Sheet(
+        name=sheet_name(name, variant),
+        variant=variant,
+        budget=budget,
+        command=reproducing(name, budget, variant),
+        table=table.presentation(),
+        cells=[Cell(axes={k: spelled(v) for k, v in axes.items()}, paper=paper) for axes, paper in points],
+    )
+
+
+def _without_runs(sibling: Sheet, variant: str) -> Sheet:
+    """The same for a user's table, whose file is not at hand."""
+    cells = [Cell(axes=cell.axes, paper=cell.paper) for cell in sibling.cells]
+    name = sheet_name(sibling.table_name, variant)
+    return sibling.model_copy(update={"name": name, "variant": variant, "cells": cells})

@@ -26,11 +26,13 @@ _MOST_ANNOTATED = 120
 
 def plot_sheet(figure: Figure, sheet: Sheet, summaries: Sequence[Summary]) -> None:
     drawn = []
+    same_protocol = sheet.budget == "paper" and not sheet.differences
+    the_paper = "the paper" if same_protocol else "the paper, at its own protocol"
     for panel in panels_of(sheet, summaries):
         table = arrange(panel, summaries, sheet.table.labels)
         if panel.plot != "none":
             drawn.append((table.transposed() if panel.x == "columns" else table, False))
-        if panel.plot == "heatmap" and any(each.cell.paper is not None for each in summaries):
+        if panel.plot == "heatmap" and any(not math.isnan(_paper(each, False)) for each in summaries):
             drawn.append((drawn[-1][0], True))
     across = max(1, len(drawn) if len(drawn) <= 3 else 2 if len(drawn) == 4 else 3)
     down = max(1, math.ceil(len(drawn) / across))
@@ -40,12 +42,12 @@ def plot_sheet(figure: Figure, sheet: Sheet, summaries: Sequence[Summary]) -> No
         axes = figure.add_subplot(down, across, place)
         axes.set_title(table.panel.title)
         if table.panel.plot == "heatmap":
-            _heatmap(axes, table, of_paper)
+            _heatmap(axes, table, the_paper if of_paper else "")
         else:
-            _series(axes, table)
+            _series(axes, table, the_paper)
 
 
-def _series(axes: Axes, table: Arranged) -> None:
+def _series(axes: Axes, table: Arranged, the_paper: str) -> None:
     """A series for each column. A cell that is on none of the rows' axes is a level line."""
     kind, loose = table.panel.plot, ("",) * len(table.rows.axes)
     cells = {place: each for place, each in table.cells.items() if kind != "gains" or each.baseline}
@@ -80,7 +82,8 @@ def _series(axes: Axes, table: Arranged) -> None:
             axes.hlines(paper, at - width / 2, at + width / 2, "black", "--")
             axes.set_xlim(-0.6, len(keys) - 0.4)
     _scales(axes, table, None if numbers and len(x) > _MOST_MARKED_NUMBERS else x)
-    _legend(axes, any(not math.isnan(_paper(each, kind == "gains")) for each in cells.values()))
+    with_paper = any(not math.isnan(_paper(each, kind == "gains")) for each in cells.values())
+    _legend(axes, the_paper if with_paper else "")
 
 
 def _scales(axes: Axes, table: Arranged, ticks: dict[Key, float] | None) -> None:
@@ -91,6 +94,9 @@ def _scales(axes: Axes, table: Arranged, ticks: dict[Key, float] | None) -> None
     if table.panel.log_y and any(each.by_seed for each in table.cells.values()):
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
+        low, high = axes.get_ylim()
+        # Less than a decade may hold no major tick, and matplotlib would label the minor ones in TeX.
+        axes.yaxis.set_minor_formatter("{x:g}" if high < 10 * low else "")
     if table.panel.log_x:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
@@ -101,12 +107,12 @@ def _scales(axes: Axes, table: Arranged, ticks: dict[Key, float] | None) -> None
     axes.grid(axis="y", alpha=0.3)
 
 
-def _legend(axes: Axes, with_paper: bool) -> None:
+def _legend(axes: Axes, the_paper: str) -> None:
     """Under the axis's label, where it hides nothing."""
     handles, labels = axes.get_legend_handles_labels()
     named = dict(zip(labels, handles, strict=True))
-    if with_paper:
-        named["the paper"] = Line2D([], [], color="black", linestyle="--", linewidth=1)
+    if the_paper:
+        named[the_paper] = Line2D([], [], color="black", linestyle="--", linewidth=1)
     if named:
         bottom, ticks = axes.transAxes.transform((0, 0))[1], axes.xaxis.get_tightbbox()
         drop = (bottom - (ticks.y0 if ticks else bottom)) / axes.figure.dpi
@@ -133,8 +139,8 @@ def _level(axes: Axes, summary: Summary, color: str, label: str) -> None:
     axes.axhline(mean, color=color, label=label)
     if not math.isnan(half):
         axes.axhspan(mean - half, mean + half, color=color, alpha=0.15, linewidth=0)
-    if summary.cell.paper is not None:
-        axes.axhline(summary.cell.paper, color=color, linestyle="--", linewidth=1)
+    if not math.isnan(paper := _paper(summary, False)):
+        axes.axhline(paper, color=color, linestyle="--", linewidth=1)
 
 
 def _drawn(value: Estimate) -> tuple[float, float]:
@@ -143,12 +149,14 @@ def _drawn(value: Estimate) -> tuple[float, float]:
 
 
 def _paper(summary: Summary, gain: bool) -> float:
-    own = math.nan if summary.cell.paper is None else summary.cell.paper
+    cell = summary.cell
+    own = math.nan if cell.paper is None or cell.paper_elsewhere else cell.paper
     return own - _paper(summary.baseline, False) if gain and summary.baseline else own
 
 
-def _heatmap(axes: Axes, table: Arranged, of_paper: bool) -> None:
-    """With one baseline for all cells, colour shows the difference from it."""
+def _heatmap(axes: Axes, table: Arranged, the_paper: str) -> None:
+    """With one baseline for all cells, colour shows the difference from it. `the_paper` draws its numbers."""
+    of_paper = bool(the_paper)
 
     def value(summary: Summary | None) -> float:
         return math.nan if not summary else _paper(summary, False) if of_paper else _drawn(summary.result)[0]
@@ -177,8 +185,8 @@ def _heatmap(axes: Axes, table: Arranged, of_paper: bool) -> None:
     _ticks(axes, "x", across, {tuple(column[i] for i in varying): j for j, column in enumerate(columns)})
     _ticks(axes, "y", table.rows, {row: i for i, row in enumerate(rows)})
     axes.set(xlabel=", ".join(filter(None, across.names)), ylabel=", ".join(filter(None, table.rows.names)))
-    whose = "The paper" if of_paper else table.panel.title or "Ours"
-    axes.set_title(whose if math.isnan(centre) else f"{whose}; white is the baseline, {centre:.2f}")
+    whose = the_paper.capitalize() or table.panel.title or "Ours"
+    axes.set_title(whose if math.isnan(centre) else f"{whose}\nWhite is the baseline, {centre:.2f}")
 
 
 def _ticks(axes: Axes, which: str, side: Side, positions: dict[Key, float]) -> None:

@@ -1,25 +1,23 @@
 """One table, figure or sweep, as read from its folder, and its files."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import jinja2
-from filelock import FileLock
 from matplotlib.figure import Figure
 
 from goodnoise.experiments.files import write_text
-from goodnoise.experiments.report import escaping, tables
-from goodnoise.experiments.report.claims import Finding, judge
+from goodnoise.experiments.report import escaping, repeating, tables
 from goodnoise.experiments.report.layout import panels_of
 from goodnoise.experiments.report.learning_curves import plot_learning_curves
-from goodnoise.experiments.report.lines import Index, completed, lines_text, read_lines
+from goodnoise.experiments.report.lines import Index, Store, indexed, read_lines
 from goodnoise.experiments.report.plots import plot_sheet
+from goodnoise.experiments.report.seeds import read_seeds
 from goodnoise.experiments.report.sheet import Sheet
 from goodnoise.experiments.report.style import drawing
-from goodnoise.experiments.report.summaries import Summary, summarise
-from goodnoise.experiments.runs.store import RunFolder
+from goodnoise.experiments.report.summaries import Summary, lowest_over, summarise
 
 # Draws in place of the plot. A figure without cells returns the rows of its CSV.
 Picture = Callable[[Figure, Sequence[Summary]], Sequence[Sequence[object]] | None]
@@ -44,8 +42,34 @@ class Result:
         return self.folder / f"{self.sheet.name}.{suffix}"
 
     @cached_property
+    def index(self) -> Index:
+        return indexed(read_lines(self.file("runs.csv")))
+
+    @cached_property
+    def commands_seeds(self) -> set[int] | None:
+        seeds = read_seeds(self.file("seeds.csv"))
+        return seeds.used if seeds else None
+
+    @cached_property
+    def cells(self) -> list[Summary]:
+        """A table shows every seed that it has, and a sweep those that were asked for."""
+        seeds = self.commands_seeds if self.sheet.sweep else None
+        return summarise(self.sheet.cells, self.sheet.table.baseline, self.index, seeds)
+
+    @cached_property
     def summaries(self) -> list[Summary]:
-        return summarise(self.sheet, read_lines(self.file("runs.csv")))
+        """What is shown: the cells, or their minima."""
+        axes = self.sheet.table.lowest_over
+        return lowest_over(self.cells, axes) if axes else self.cells
+
+    @cached_property
+    def claimed(self) -> list[Summary]:
+        """What the claims are judged on."""
+        if self.sheet.budget == "smoke":
+            return []
+        if self.sheet.claimed:
+            return summarise(self.sheet.claimed, self.sheet.table.baseline, self.index)
+        return self.summaries
 
     @cached_property
     def tables(self) -> list[tables.Printed]:
@@ -53,29 +77,27 @@ class Result:
 
     @cached_property
     def caption(self) -> str:
-        return tables.caption(self.sheet, self.summaries)
-
-    @property
-    def command(self) -> str:
-        seeds = max((each.result.n for each in self.summaries), default=0)
-        return self.sheet.command + f" seeds={seeds}" * (seeds > 1)
+        return " ".join([tables.caption(self.sheet, self.summaries), *self.remarks])
 
     @cached_property
-    def findings(self) -> list[Finding]:
-        return judge(self.sheet.table.claims, [] if self.sheet.budget == "smoke" else self.summaries)
+    def remarks(self) -> list[str]:
+        """What a reader must know about the lines: which runs were repeated, and which have a fault."""
+        cells, remarks = self.sheet.cells, []
+        runs = (lines for cell in cells for lines in self.index.get(cell.result_key, {}).values())
+        if repeated := sorted({lines[0]["key"] for lines in runs if len(lines) > 1}):
+            remarks.append(f"Trained more than once, and counted as the mean: {', '.join(repeated)}.")
+        old = (self.index.get((key, cell.reading), {}) for cell in cells for key in cell.superseded)
+        if faulty := sorted({lines[0]["key"] for by_seed in old for lines in by_seed.values()}):
+            remarks.append(superseded_remark(faulty))
+        return remarks
+
+    @property
+    def commands(self) -> list[str]:
+        return repeating.commands(self.sheet, self.cells)
 
 
-def collect(sheet: Sheet, folder: Path, elsewhere: Index, store: Mapping[str, Sequence[RunFolder]]) -> Result:
-    """Save the sheet, and add to its `runs.csv` whatever has finished."""
-    result = Result(sheet, folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lines.lock"):
-        earlier = read_lines(result.file("runs.csv"))
-        lines = completed(earlier, sheet, elsewhere, store)
-        if len(lines) > len(earlier) or not result.file("runs.csv").exists():
-            write_text(result.file("runs.csv"), lines_text(lines, sheet))
-        write_text(result.file("plan.json"), sheet.model_dump_json(indent=1) + "\n")
-    return result
+def superseded_remark(keys: Sequence[str]) -> str:
+    return f"Trained by a version with a fault, and so kept but in no cell: {', '.join(keys)}."
 
 
 def write_tables(result: Result) -> None:
@@ -86,23 +108,19 @@ def write_tables(result: Result) -> None:
     write_text(result.file("md"), TEMPLATES.get_template("table.md.jinja").render(result=result))
 
 
-def write_plots(
-    result: Result, store: Mapping[str, Sequence[RunFolder]], picture: Picture | None = None
-) -> None:
+def write_plots(result: Result, store: Store, picture: Picture | None = None) -> None:
     sheet, summaries = result.sheet, result.summaries
-    note = tables.protocol(sheet, summaries)
+    note = tables.protocol(sheet, {each.result.n for each in summaries})
     barred = any(panel.plot != "heatmap" for panel in panels_of(sheet, summaries))
     intervals = " Error bars are 95% intervals." * (barred and any(each.result.sd for each in summaries))
     minima = " Each point is a minimum over test errors." * bool(sheet.table.lowest_over)
-    with drawing(
-        result.file("png"), sheet.table.title, note if picture else note + intervals + minima
-    ) as figure:
+    with drawing(result.file("png"), sheet.title, note if picture else note + intervals + minima) as figure:
         if not picture:
             plot_sheet(figure, sheet, summaries)
         elif rows := picture(figure, summaries):
             write_text(result.file("csv"), escaping.csv_text(rows))
     if sheet.sweep:
-        plot_learning_curves(result.folder / "learning_curves.png", sheet, store, note)
+        plot_learning_curves(result.folder / "learning_curves.png", sheet, summaries, store)
 
 
 def _csv_rows(sheet: Sheet, summaries: Sequence[Summary]) -> list[list[object]]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from scipy.special import stdtrit
 
 LEVEL = 0.05
-_POWER = 0.8
 
 
 class Estimate(NamedTuple):
@@ -27,17 +26,15 @@ def estimate(values: Iterable[float], level: float = LEVEL) -> Estimate:
     if n < 2:
         return Estimate(values[0] if values else None, None, None, None, n)
     mean, sd = statistics.fmean(values), statistics.stdev(values)
-    half = float(stdtrit(n - 1, 1 - level / 2)) * sd / math.sqrt(n)
+    half = margin(sd, n, level)
     return Estimate(mean, sd, mean - half, mean + half, n)
 
 
-def seeds_to_detect(effect: float, sd: float, level: float) -> int:
-    """The seeds with which a paired t test finds a true `effect` four times in five."""
+def margin(sd: float, n: int, level: float) -> float:
+    """Half the width of Student's confidence interval for the mean of n values."""
+    return float(stdtrit(n - 1, 1 - level / 2)) * sd / math.sqrt(n)
 
-    def needed(n: int) -> float:
-        return float(((stdtrit(n - 1, 1 - level / 2) + stdtrit(n - 1, _POWER)) * sd / effect) ** 2)
 
-    n = max(3, math.floor(needed(10**9)))
-    while n < needed(n):
-        n += 1
-    return n
+def prediction_margin(sd: float, n: int, level: float) -> float:
+    """Half the width of the interval around that mean in which one further value will fall."""
+    return margin(sd, n, level) * math.sqrt(n + 1)

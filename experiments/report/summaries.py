@@ -1,11 +1,13 @@
 """What the lines say about each cell."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 
-from goodnoise.experiments.report.lines import Line, indexed
-from goodnoise.experiments.report.sheet import Cell, Sheet, baselines
+from goodnoise.experiments.config.table import Selector
+from goodnoise.experiments.report.lines import Index
+from goodnoise.experiments.report.sheet import Cell, baselines
 from goodnoise.experiments.report.statistics import Estimate, estimate
 
 LOWEST = "min"
@@ -13,11 +15,22 @@ LOWEST = "min"
 
 @dataclass
 class Summary:
+    """`finished` has the result of each seed that did not diverge."""
+
     cell: Cell
-    by_seed: dict[int, float] = field(default_factory=dict)
+    finished: dict[int, float] = field(default_factory=dict)
     validation_by_seed: dict[int, float] = field(default_factory=dict)
-    diverged: int = 0
+    diverged: set[int] = field(default_factory=set)
     baseline: "Summary | None" = None
+
+    @property
+    def by_seed(self) -> dict[int, float]:
+        """Nothing if a seed has diverged, since the survivors' mean would flatter the cell."""
+        return {} if self.diverged else self.finished
+
+    @property
+    def seeds(self) -> set[int]:
+        return self.finished.keys() | self.diverged
 
     @cached_property
     def result(self) -> Estimate:
@@ -25,7 +38,7 @@ class Summary:
 
     @cached_property
     def validation(self) -> float | None:
-        return estimate(self.validation_by_seed.values()).mean
+        return None if self.diverged else estimate(self.validation_by_seed.values()).mean
 
     @cached_property
     def difference(self) -> Estimate:
@@ -34,25 +47,31 @@ class Summary:
         return estimate(value - base[seed] for seed, value in self.by_seed.items() if seed in base)
 
 
-def summarise(sheet: Sheet, lines: Sequence[Line]) -> list[Summary]:
-    index, summaries = indexed(lines), []
-    for cell in sheet.cells:
-        own = dict(sorted(index.get((cell.fingerprint, cell.reading), {}).items()))
-        if diverged := sum(line["state"] == "diverged" for line in own.values()):
-            summaries.append(Summary(cell, diverged=diverged))  # the survivors' mean would flatter it
-            continue
-        results, validations = (
-            {seed: float(line[column]) for seed, line in own.items() if line[column]}
-            for column in ("result", "validation")
-        )
-        summaries.append(Summary(cell, results, validations))
-    for summary, partner in zip(summaries, baselines(sheet.cells, sheet.table.baseline), strict=True):
+def summarise(
+    cells: Sequence[Cell], baseline: Selector, index: Index, seeds: Collection[int] | None = None
+) -> list[Summary]:
+    """Over `seeds`, or else all. A run that was repeated on another machine counts as its repeats' mean."""
+    summaries = [Summary(cell) for cell in cells]
+    for summary in summaries:
+        for seed, repeats in sorted(index.get(summary.cell.result_key, {}).items()):
+            if seeds is not None and seed not in seeds:
+                continue
+            if any(line["state"] == "diverged" for line in repeats):
+                summary.diverged.add(seed)
+                continue
+            summary.finished[seed] = fmean(float(line["result"]) for line in repeats)
+            if validations := [float(line["validation"]) for line in repeats if line["validation"]]:
+                summary.validation_by_seed[seed] = fmean(validations)
+    for summary, partner in zip(summaries, baselines(cells, baseline), strict=True):
         if partner is not None and summaries[partner] is not summary:
             summary.baseline = summaries[partner]
-    if not sheet.table.lowest_over:
-        return summaries
-    off_those_axes = [each for each in summaries if not each.cell.axes.keys() & {*sheet.table.lowest_over}]
-    return off_those_axes + [each for axis in sheet.table.lowest_over for each in lowest(summaries, axis)]
+    return summaries
+
+
+def lowest_over(summaries: Sequence[Summary], axes: Sequence[str]) -> list[Summary]:
+    """The minima along each of the axes, in place of the cells that lie on them."""
+    off_those_axes = [each for each in summaries if not each.cell.axes.keys() & {*axes}]
+    return off_those_axes + [each for axis in axes for each in lowest(summaries, axis)]
 
 
 def lowest(summaries: Sequence[Summary], axis: str) -> list[Summary]:
@@ -64,8 +83,8 @@ def lowest(summaries: Sequence[Summary], axis: str) -> list[Summary]:
     minima = []
     for axes, group in groups.items():
         papers = [each.cell.paper for each in group if each.cell.paper is not None]
-        cell = Cell(axes=dict(axes), unit=group[0].cell.unit, paper=min(papers, default=None))
-        known = all(each.by_seed or each.diverged for each in group)
+        cell = group[0].cell.model_copy(update={"axes": dict(axes), "paper": min(papers, default=None)})
+        known = all(each.seeds for each in group)
         best = min(
             (each for each in group if each.by_seed), key=lambda each: each.result.mean or 0, default=None
         )

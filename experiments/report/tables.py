@@ -1,11 +1,11 @@
 """Results as rows of text, for the terminal, Markdown, LaTeX and HTML alike."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from goodnoise.experiments.config.table import Panel
+from goodnoise.experiments.config.table import DEFAULT, Panel
 from goodnoise.experiments.console import counted
-from goodnoise.experiments.report.claims import Finding
 from goodnoise.experiments.report.layout import arrange, panels_of
 from goodnoise.experiments.report.sheet import Sheet
 from goodnoise.experiments.report.statistics import Estimate
@@ -15,6 +15,7 @@ _NOT_RUN = "–"
 
 _BUDGETS = {
     "paper": "Paper budget",
+    "medium": "Medium budget, between the quick protocol and the paper's",
     "quick": "Quick budget, a smaller protocol than the paper's",
     "smoke": "Smoke budget: a few steps on generated data, which show only that the pipeline works",
 }
@@ -75,22 +76,27 @@ def _a_line_a_setting(sheet: Sheet, summaries: Sequence[Summary]) -> Printed:
 
 def best_settings(summaries: Sequence[Summary]) -> list[str]:
     """A note for each setting: whether it is a baseline, and whether it is the best at its task."""
-    tasks: dict[tuple[str | None, ...], list[Summary]] = {}
+    tasks: dict[tuple[object, ...], list[Summary]] = {}
     for each in summaries:
-        if each.by_seed and any(word in each.cell.unit.lower() for word in ("error", "accuracy")):
-            data = (value for axis, value in each.cell.axes.items() if axis.startswith("dataset"))
-            tasks.setdefault((each.cell.reading, *data), []).append(each)
+        if each.by_seed and each.cell.better:
+            tasks.setdefault(each.cell.task, []).append(each)
     notes: dict[int, list[str]] = {id(each.baseline): ["baseline"] for each in summaries if each.baseline}
     for rivals in tasks.values():
-        if len(rivals) > 1:
-            validated = all(each.validation is not None for each in rivals)
-            # Seeds differ in their splits and noise, so only those that all rivals have can rank them.
-            scores = [each.validation_by_seed if validated else each.by_seed for each in rivals]
-            if seeds := set.intersection(*map(set, scores)):
-                totals = [sum(score[seed] for seed in seeds) for score in scores]
-                best = totals.index((min if "error" in rivals[0].cell.unit.lower() else max)(totals))
-                note = "best on validation" if validated else "best on test, so optimistic"
-                notes.setdefault(id(rivals[best]), []).append(note)
+        validated = all(each.validation is not None for each in rivals)
+        scores = [each.validation_by_seed if validated else each.by_seed for each in rivals]
+        # Seeds differ in their splits and noise, so only those that all rivals have can rank them.
+        seeds = set.intersection(*map(set, scores))
+        if len(rivals) < 2 or not seeds:
+            continue
+        totals = [sum(score[seed] for seed in seeds) for score in scores]
+        top = (min if rivals[0].cell.better == "lower" else max)(totals)
+        # Lines keep seven digits, so equal counts of errors can add up to slightly different totals.
+        best = [
+            each for each, total in zip(rivals, totals, strict=True) if math.isclose(total, top, rel_tol=1e-6)
+        ]
+        note = "best on validation" if validated else "best on test, so optimistic"
+        for each in best:
+            notes.setdefault(id(each), []).append(f"tied for {note}" if len(best) > 1 else note)
     return ["; ".join(notes.get(id(each), [])) for each in summaries]
 
 
@@ -106,30 +112,20 @@ def interval(value: Estimate, digits: int, sign: str = "") -> str:
     return f"{value.mean:{sign}z.{digits}f}{spread}"
 
 
-def printed_claims(findings: Sequence[tuple[str, Finding]]) -> Printed:
-    rows = []
-    for source, (says, effect, paper, verdict, needed) in findings:
-        if needed and effect.n < 3:
-            verdict += f": needs {needed} seeds"
-        elif needed and paper and effect.high is not None and effect.high < paper:
-            verdict += ": smaller than the paper's"
-        elif needed:
-            verdict += f": {needed if needed > effect.n else 'more'} seeds would settle it"
-        theirs = "" if paper is None else f"{paper:+.2f}"
-        digits = 4 if effect.sd and effect.sd < 0.01 else 2
-        rows.append([source, says, verdict, interval(effect, digits, "+"), theirs, str(effect.n)])
-    return Printed("Claims", ["Result", "Claim", "Verdict", "Our effect", "Paper's", "Seeds"], rows, 3)
+def budget_in_words(sheet: Sheet) -> str:
+    words = (
+        "Full budget" if sheet.sweep and sheet.budget == "paper" else _BUDGETS.get(sheet.budget, sheet.budget)
+    )
+    if not sheet.differences:
+        return words
+    rest = "otherwise as the paper" if sheet.budget == "paper" else words[0].lower() + words[1:]
+    return f"Custom result with {sheet.differences}; {rest}"
 
 
-def protocol(sheet: Sheet, summaries: Sequence[Summary]) -> str:
-    """The budget and the seeds, for every caption."""
-    words = _BUDGETS.get(sheet.budget, sheet.budget)
-    if sheet.sweep and sheet.budget == "paper":
-        words = "Full budget"
-    if sheet.differences:
-        rest = "otherwise as the paper" if sheet.budget == "paper" else words[0].lower() + words[1:]
-        words = f"Custom result with {sheet.differences}; {rest}"
-    counts = sorted({each.result.n for each in summaries} - {0})
+def protocol(sheet: Sheet, seed_counts: Collection[int]) -> str:
+    """The budget, the variant and the seeds, for every caption."""
+    words = budget_in_words(sheet) + f"; variant {sheet.variant}" * (sheet.variant != DEFAULT)
+    counts = sorted({*seed_counts} - {0})
     if not counts:
         return f"{words}."
     seeds = counted(counts[-1], "seed")
@@ -140,14 +136,14 @@ def caption(sheet: Sheet, summaries: Sequence[Summary]) -> str:
     legend = {
         "± gives the 95% interval over seeds.": any(each.result.sd for each in summaries),
         "The paper's numbers are in brackets.": any(each.cell.paper is not None for each in summaries),
-        f"{_NOT_RUN} is not run.": any(not (each.by_seed or each.diverged) for each in summaries),
+        f"{_NOT_RUN} is not run.": any(not each.seeds for each in summaries),
         "A cell has diverged if any of its seeds has.": any(each.diverged for each in summaries),
         "A minimum is taken over test errors, so it is optimistic.": bool(sheet.table.lowest_over)
         or any(panel.minima for panel in sheet.table.panels),
     }
     parts = [
         sheet.table.caption,
-        protocol(sheet, summaries),
+        protocol(sheet, {each.result.n for each in summaries}),
         *(text for text, applies in legend.items() if applies),
     ]
     return " ".join(filter(None, parts))

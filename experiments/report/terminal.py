@@ -6,13 +6,14 @@ from rich.text import Text
 
 from goodnoise.experiments.console import console, say
 from goodnoise.experiments.report.result import Result
-from goodnoise.experiments.report.tables import Printed, printed_claims
+from goodnoise.experiments.report.tables import Printed
+from goodnoise.experiments.report.verdicts import Verdicts, printed_claims
 
 _MOST_ROWS = 60
 
 
 def show_result(result: Result) -> None:
-    say(f"\n{result.sheet.table.title}")
+    say(f"\n{result.sheet.title}")
     for table in result.tables:
         hidden = table.rows[_MOST_ROWS:]
         noted = [row for row in hidden if result.sheet.sweep and "best" in row[-1]]
@@ -20,11 +21,22 @@ def show_result(result: Result) -> None:
         if len(hidden) > len(noted):
             say(f"{len(hidden) - len(noted):,} more lines are in {result.file('csv')}.")
     console.print(f"\n{result.caption}")
-    if judged := [("", finding) for finding in result.findings if finding.effect.n]:
-        _, header, rows, stub = printed_claims(judged)
-        show_table(Printed("", header[1:], [row[1:] for row in rows], stub - 1))
     kinds = [kind for kind in ("csv", "md", "tex", "runs.csv") if result.file(kind).exists()]
     say(f"\nWritten: {result.file('png')}, and its .{', .'.join(kinds)}")
+
+
+def show_verdicts(verdicts: Verdicts) -> None:
+    _, header, rows, stub = printed_claims([verdicts], only_with_runs=True)
+    if rows:
+        show_table(Printed("", header[1:], [row[1:] for row in rows], stub - 1))
+    for claim, table in zip(verdicts.compared, verdicts.by_reading(), strict=True):
+        if sum(bool(finding.effect.n) for finding in claim.values()) > 1:
+            show_table(table)
+    unfinished = [f for claim in verdicts.claims for f in claim.values() if f.effect.n and f.seeds_needed]
+    if any(finding.claim.seeds for finding in unfinished):
+        say("\nA claim has no verdict before its planned seeds are in. claim=<its id> trains just those.")
+    if any(not finding.claim.seeds for finding in unfinished):
+        say("\nFor a verdict, choose a count of three or more once, and give it to the claim as `seeds`.")
 
 
 def show_table(table: Printed) -> None:

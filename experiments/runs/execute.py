@@ -26,10 +26,14 @@ class Execution:
     """
 
     def __init__(
-        self, plan: Plan, request: Request, composer: Composer, recorded: Collection[tuple[str, str]]
+        self,
+        plans: Sequence[Plan],
+        request: Request,
+        composer: Composer,
+        recorded: Collection[tuple[str, str]],
     ) -> None:
-        self.plan, self.options = plan, request.options
-        self.runs, self.to_do = plan.runs(), []
+        self.plans, self.options = plans, request.options
+        self.runs, self.to_do = _each_once(plans), []
         self.only_recorded = 0
         trained = set()
         for run in self.runs:
@@ -57,7 +61,8 @@ class Execution:
 
     def announce(self, name: str) -> None:
         done, to_do = len(self.runs) - len(self.to_do), len(self.to_do)
-        cells, runs = counted(len(self.plan.chosen), "cell"), counted(len(self.runs), "run")
+        chosen = {id(each.cell) for plan in self.plans for each in plan.chosen}
+        cells, runs = counted(len(chosen), "cell"), counted(len(self.runs), "run")
         say(f"{name}: {cells}, {runs} ({done:,} done, {to_do:,} to do).")
         if self.only_recorded:
             results = self.options.results_dir
@@ -90,6 +95,15 @@ class Execution:
 
     def launch(self) -> Ending:
         return self.launcher.launch(self.to_do, self.seconds) if self.to_do else Ending()
+
+
+def _each_once(plans: Sequence[Plan]) -> list[Run]:
+    runs: dict[str, Run] = {}
+    for run in (run for plan in plans for run in plan.runs()):
+        earlier = runs.get(run.key, replace(run, experiments=[]))
+        readings = {each.reading: each for each in earlier.experiments + run.experiments}
+        runs[run.key] = replace(earlier, experiments=list(readings.values()))
+    return list(runs.values())
 
 
 def _estimates(

@@ -6,10 +6,16 @@ from collections.abc import Mapping
 from goodnoise.experiments.config.experiment import Experiment
 from goodnoise.experiments.config.schema import digest
 from goodnoise.experiments.config.source import edits
-from goodnoise.experiments.config.versions import raised_versions
+from goodnoise.experiments.config.versions import VERSIONS, raised_versions
 
 # Raise this when a fix changes the numbers of all runs. `config.versions` does it for one component.
 RESULTS_VERSION = 1
+ALL_RUNS = "all runs"
+
+
+def declared_versions() -> dict[str, int]:
+    """Saved with a plan, so that a later release can tell which of its cells a fix concerns."""
+    return {ALL_RUNS: RESULTS_VERSION, **VERSIONS}
 
 
 def fingerprint(experiment: Experiment, data_checksum: str) -> str:

@@ -1,23 +1,24 @@
 """From a table or a sweep to its cells, and from cells to runs, each once."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from goodnoise.experiments.config.command_line import typed
 from goodnoise.experiments.config.composer import Composer
 from goodnoise.experiments.config.datasets import ImageDataset
-from goodnoise.experiments.config.experiment import Experiment
+from goodnoise.experiments.config.experiment import GROUPS, Experiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.overrides import check_size, command_line, shown, spelled
 from goodnoise.experiments.config.schema import Target, digest
-from goodnoise.experiments.config.table import Grid, Presentation, Selector, Table, load_table, selects
+from goodnoise.experiments.config.table import DEFAULT, Grid, Presentation, Selector, Table, load_table
 from goodnoise.experiments.data.images import announce_folder
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.report.sheet import Cell, Sheet, baselines
+from goodnoise.experiments.report.sheet import Cell, Sheet, baseline_of_sweep, picked, reproducing, sheet_name
 from goodnoise.experiments.runs.job import Run
-from goodnoise.experiments.runs.key import fingerprint, run_key
+from goodnoise.experiments.runs.key import declared_versions, fingerprint, run_key, superseded_fingerprints
 from goodnoise.experiments.runs.request import Request
 
 
@@ -29,98 +30,186 @@ class Planned(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    sheet: Sheet  # every cell, also those that this command leaves alone
+    """What a command does for one sheet.
+
+    Attributes:
+        planned: every cell that the sheet shows, also those that this command leaves alone.
+        chosen: the cells that it trains, for `seeds`.
+        claimed: those of them, or their twins in the table's own metric, that claims are judged on.
+    """
+
+    sheet: Sheet
     folder: Path
     planned: list[Planned]
     chosen: list[Planned]
     seeds: Sequence[int]
+    claimed: list[Planned] = field(default_factory=list)
     picture: Target | None = None
 
     def runs(self) -> list[Run]:
         shared: dict[str, list[Planned]] = {}
-        for each in self.chosen:
+        for each in self.chosen + self.claimed * bool(self.sheet.claimed):
             shared.setdefault(each.cell.fingerprint, []).append(each)
         check_size(len(shared) * len(self.seeds))
+        variant = [f"variant={self.sheet.variant}"] * (self.sheet.variant != DEFAULT)
         runs = []
         for fingerprinted, group in shared.items():
             axes = group[0].cell.axes.items()
             common = [f"{k}={v}" for k, v in axes if all(each.cell.axes.get(k) == v for each in group)]
             experiments = [each.experiment for each in group]
             for seed in self.seeds:
-                label = " ".join([*common, f"seed={seed}"])
+                label = " ".join([*variant, *common, f"seed={seed}"])
                 runs.append(
                     Run(run_key(fingerprinted, seed), seed, group[0].data_checksum, label, experiments)
                 )
         return runs
 
+    def narrowed(self, wanted: Callable[[Mapping[str, str]], bool], seeds: Sequence[int]) -> "Plan":
+        """With only the runs of the claimed cells whose axes are `wanted`."""
+        claimed = [each for each in self.claimed if wanted(each.cell.axes)]
+        runs = {each.cell.fingerprint for each in claimed}
+        twins = [each for each in self.chosen if each.cell.fingerprint in runs]
+        return replace(self, chosen=twins if self.sheet.claimed else claimed, claimed=claimed, seeds=seeds)
 
-def plan_table(name: str, request: Request, composer: Composer) -> Plan:
+
+def plan_table(name: str, request: Request, composer: Composer, variant: str = DEFAULT) -> Plan:
     """Overrides that pick values of the table's axes choose cells. Any other makes a custom table."""
     options = request.options
-    table = load_table(name, options.budget, composer.config_dir)
-    picks: Selector = {}
-    changes = {}
-    for key, values in request.science.items():
-        own = {spelled(value) for grid in table.grids for value in grid.axes.get(key, [])}
-        if own >= {spelled(value) for value in values}:
-            picks[key] = [spelled(value) for value in values]
-        elif own or len(values) == 1:
-            changes[key] = values
-        else:
-            raise UserError(
-                f"{key} is not an axis of {name}, so it takes one value. `train -m` sweeps any key."
-            )
+    table = load_table(name, options.budget, composer.config_dir, variant)
+    picks, changes = _picks_and_changes(name, table, request.science)
+    if taken := {key.lstrip("+~") for key in changes} & {key.lstrip("+") for key in table.variant_keys}:
+        raise UserError(f"the variant {variant} sets {min(taken)} itself. Leave out one of the two.")
 
-    planned = _cells(table, {}, composer, options)
+    planned = own = _cells(table, {}, composer, options)
     differences, folder = "", options.results_dir / options.budget
     if changes:
-        changed = _cells(table, changes, composer, options)
-        if _results_of(changed) != _results_of(planned):
-            planned, differences = changed, command_line(changes)
-            # The path alone does not say which images a folder holds.
-            data = sorted(
-                {each.data_checksum for each in changed if getattr(each.experiment.dataset, "path", None)}
-            )
-            label = f"{options.budget} {differences}"
-            folder = (
-                options.results_dir / "custom" / (options.name or _slug(label, sorted(changes.items()), data))
-            )
+        planned = _cells(table, changes, composer, options)
+        if _results_of(planned) == _results_of(own):  # the changes say only how to compute the same results
+            planned = [new._replace(cell=old.cell) for new, old in zip(planned, own, strict=True)]
+        else:
+            differences = command_line(changes)
+            custom_name = options.name or _custom_name(changes, planned, options)
+            folder = options.results_dir / "custom" / custom_name
+    if variant != DEFAULT and options.budget != "smoke":
+        _refuse_a_copy_of_the_default(name, variant, planned, changes, composer, options)
+    if options.budget != "paper":
+        planned = _beside_the_papers_cells(planned, load_table(name, "paper", composer.config_dir))
 
-    partners = baselines([each.cell for each in planned], table.baseline)
-    picked = {i for i, each in enumerate(planned) if selects(picks, each.cell.axes)}
-    if picks and not picked:
+    claimed = []
+    if "measure" in changes and differences:
+        claimed = _cells(table, {k: v for k, v in changes.items() if k != "measure"}, composer, options)
+        planned = _with_papers_numbers_of(claimed, planned)
+
+    cells = [each.cell for each in planned] if table.grids else []
+    chosen = [planned[i] for i in sorted(picked(cells, picks, table.baseline))]
+    if picks and not chosen:
         raise UserError(f"{name} has no cell with {command_line(picks)}")
-    picked |= {partner for i in picked if (partner := partners[i]) is not None}
+    overrides = typed(changes if differences else {}, _config_dir_if_used(name, planned, composer))
     sheet = Sheet(
-        name=name,
+        name=sheet_name(name, variant),
+        variant=variant,
         budget=options.budget,
-        command=" ".join(filter(None, [f"goodnoise reproduce {name}", _budget(options), differences])),
+        command=f"{reproducing(name, options.budget, variant)} {overrides}".strip(),
         differences=differences,
         pictured=table.picture is not None,
         table=table.presentation(),
-        cells=[each.cell for each in planned] if table.grids else [],
+        cells=cells,
+        claimed=[each.cell for each in claimed if table.claims],
+        versions=declared_versions(),
     )
-    chosen = [planned[i] for i in sorted(picked)] if table.grids else []
-    return Plan(sheet, folder, planned, chosen, request.seeds(table.seeds), table.picture)
+    runs = {each.cell.fingerprint for each in chosen}
+    judged = [each for each in claimed if each.cell.fingerprint in runs] if sheet.claimed else chosen
+    return Plan(sheet, folder, planned, chosen, request.seeds(table.seeds), judged, table.picture)
 
 
 def plan_sweep(request: Request, composer: Composer) -> Plan:
     options, seeds = request.options, request.seeds(1)
     grid = Grid(axes={key: values for key, values in request.science.items() if len(values) > 1})
     check_size(grid.size * len(seeds))
-    planned = _cells(Table(grids=[grid]), request.science, composer, options)
+    planned = _cells(Table(grids=[grid], budget=options.budget), request.science, composer, options)
     cells = [each.cell for each in planned]
-    typed = " ".join(filter(None, [_budget(options), command_line(request.science)]))
+    budget = {} if options.budget == "paper" else {"budget": [options.budget]}
     name = options.name or _slug(" ".join(grid.axes) or "seeds", sorted(_results_of(planned)))
     sheet = Sheet(
         name="summary",
         budget=options.budget,
-        command=f"goodnoise train -m {typed}".strip(),
+        command=f"goodnoise train -m {typed(budget | request.science, composer.config_dir)}".strip(),
         sweep=True,
-        table=Presentation(title=f"Sweep {name}", baseline=_baseline_of_sweep(cells)),
+        table=Presentation(title=f"Sweep {name}", baseline=baseline_of_sweep(cells)),
         cells=cells,
+        versions=declared_versions(),
     )
     return Plan(sheet, options.results_dir / "sweeps" / name, planned, planned, seeds)
+
+
+def _picks_and_changes(
+    name: str, table: Table, overrides: Mapping[str, list[Any]]
+) -> tuple[Selector, dict[str, list[Any]]]:
+    picks, changes = {}, {}
+    for key, values in overrides.items():
+        axis = key.lstrip("+")
+        on_axis = (grid.axes[each] for grid in table.grids for each in grid.axes if each.lstrip("+") == axis)
+        own = {spelled(value) for listed in on_axis for value in listed}
+        if own >= {spelled(value) for value in values}:
+            picks[axis] = [spelled(value) for value in values]
+        elif own or len(values) == 1:
+            changes[key] = values
+        else:
+            raise UserError(
+                f"{key} is not an axis of {name}, so it takes one value. `train -m` sweeps any key."
+            )
+    return picks, changes
+
+
+def _custom_name(changes: Mapping[str, list[Any]], planned: Sequence[Planned], options: Options) -> str:
+    # The path alone does not say which images a folder holds.
+    data = sorted({each.data_checksum for each in planned if getattr(each.experiment.dataset, "path", None)})
+    return _slug(f"{options.budget} {command_line(changes)}", sorted(changes.items()), data)
+
+
+def _config_dir_if_used(name: str, planned: Sequence[Planned], composer: Composer) -> Path | None:
+    """A table of ours that uses none of the user's files has the same plan with or without their folder."""
+    if not composer.config_dir:
+        return None
+    groups = ((group, getattr(each.experiment, group, None)) for each in planned for group in GROUPS)
+    files = {f"table/{name}.yaml", *(f"{group}/{choice.name}.yaml" for group, choice in groups if choice)}
+    own_code = any(not t.startswith("goodnoise.") for each in planned for t in each.experiment.targets())
+    return composer.config_dir if own_code or any((composer.config_dir / f).exists() for f in files) else None
+
+
+def _refuse_a_copy_of_the_default(
+    name: str,
+    variant: str,
+    planned: Sequence[Planned],
+    changes: Mapping[str, list[Any]],
+    composer: Composer,
+    options: Options,
+) -> None:
+    """It would count the same runs as a second reading."""
+    default = _cells(load_table(name, options.budget, composer.config_dir), changes, composer, options)
+    if _results_of(default) == _results_of(planned):
+        raise UserError(f"the variant {variant} changes no run of {name}, so it is no other reading")
+
+
+def _beside_the_papers_cells(planned: list[Planned], paper_form: Table) -> list[Planned]:
+    """Mark the cells that a budget has moved along an axis, where a plot must not draw the paper's number."""
+    points = (point for grid in paper_form.grids for point, _ in grid.points())
+    places = {(axis.lstrip("+"), shown(axis, value)) for point in points for axis, value in point.items()}
+    return [
+        each
+        if each.cell.paper is None or places >= each.cell.axes.items()
+        else each._replace(cell=each.cell.model_copy(update={"paper_elsewhere": True}))
+        for each in planned
+    ]
+
+
+def _with_papers_numbers_of(own: Sequence[Planned], planned: list[Planned]) -> list[Planned]:
+    """The paper's numbers stand only beside results in the metric that they were printed in."""
+    papers = {each.cell.result_key: each.cell.paper for each in own}
+    return [
+        each._replace(cell=each.cell.model_copy(update={"paper": papers.get(each.cell.result_key)}))
+        for each in planned
+    ]
 
 
 def _cells(
@@ -137,19 +226,23 @@ def _cells(
         grid = _with_values(grid, changes, table.baseline)
         check_size(grid.size)
         for point, paper in grid.points():
-            settings = {**table.settings, **grid.settings, **point, **fixed, "budget": options.budget}
+            settings = {**table.settings, **grid.settings, **point, **fixed, "budget": table.budget}
             experiment, absent = composer.experiment(settings, replaceable=settings.keys() - point.keys())
             unused |= dict.fromkeys(absent, settings)
             applied = {key: value for key, value in settings.items() if key not in absent}
             used |= applied.keys()
             if (source := repr(experiment.dataset)) not in checksums:
                 checksums[source] = _data_checksum(experiment, options)
+            metric = experiment.measures[experiment.measure]
             cell = Cell(
                 axes={key.lstrip("+"): shown(key, value) for key, value in point.items() if key in applied},
                 settings=command_line({key: [value] for key, value in applied.items()}),
                 fingerprint=fingerprint(experiment, checksums[source]),
+                superseded=superseded_fingerprints(experiment, checksums[source]),
                 reading=experiment.reading,
-                unit=experiment.measures[experiment.measure].unit,
+                metric=metric.name,
+                unit=metric.unit,
+                better=metric.better,
                 paper=None if options.budget == "smoke" else paper,
             )
             identity = (*sorted(cell.axes.items()), cell.fingerprint, cell.reading)
@@ -191,25 +284,7 @@ def _data_checksum(experiment: Experiment, options: Options) -> str:
 
 
 def _results_of(planned: Sequence[Planned]) -> list[tuple[str, str]]:
-    return [(each.cell.fingerprint, each.cell.reading) for each in planned]
-
-
-def _baseline_of_sweep(cells: Sequence[Cell]) -> Selector:
-    """The setting that adds nothing, if the sweep has one; or else its first."""
-    untreated = [
-        ("regularizer", "none"),
-        ("regularizer.epsilon", "0"),
-        ("noise", "none"),
-        ("noise.ratio", "0"),
-    ]
-    for axis, value in [*untreated, ("measure", "clean"), ("points.rectifying.count", "0")]:
-        if any(cell.axes.get(axis) == value for cell in cells):
-            return {axis: [value]}
-    return {axis: [cells[0].axes.get(axis, "")] for cell in cells for axis in cell.axes}
-
-
-def _budget(options: Options) -> str:
-    return "" if options.budget == "paper" else f"budget={options.budget}"
+    return [each.cell.result_key for each in planned]
 
 
 def _slug(words: str, *exact: object) -> str:

@@ -1,0 +1,123 @@
+"""A table's claims under all its variants, as rows of text and of `claims.csv`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from goodnoise.experiments.report.claims import Finding, judge, overall
+from goodnoise.experiments.report.result import Result
+from goodnoise.experiments.report.tables import Printed, interval
+
+CSV_HEADER = [
+    *("table", "claim", "effect", "ci_low", "ci_high", "n", "paper", "verdict", "seeds_needed"),
+    *("id", "variant", "seeds_planned", "planned_beforehand", "baseline", "paper_baseline", "note"),
+]
+
+ByVariant = dict[str, Finding]
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """`results` are one table's, in one folder: one for each variant."""
+
+    results: Sequence[Result]
+
+    @property
+    def name(self) -> str:
+        return self.results[0].sheet.table_name
+
+    @property
+    def plot_file(self) -> Path:
+        return self.results[0].folder / f"{self.name}-variants.png"
+
+    @cached_property
+    def claims(self) -> list[ByVariant]:
+        cells = {result.sheet.variant: result.claimed for result in self.results}
+        by_id: dict[str, ByVariant] = {}
+        for result in self.results:
+            for finding in judge(result.sheet.table.claims, result.claimed, result.commands_seeds, cells):
+                by_id.setdefault(finding.claim.id, {})[result.sheet.variant] = finding
+        return list(by_id.values())
+
+    @property
+    def compared(self) -> list[ByVariant]:
+        """The claims that have several readings, and runs under at least one."""
+        return [claim for claim in self.claims if len(claim) > 1 and _has_runs(claim)]
+
+    def csv_rows(self) -> list[list[object]]:
+        return [
+            [
+                *(self.name, f.claim.says, f.effect.mean, f.effect.low, f.effect.high, f.effect.n, f.paper),
+                *(f.verdict, f.seeds_needed, f.claim.id, variant, len(f.seeds) or None),
+                *("yes" if f.planned else "no", f.baseline, f.paper_baseline, f.note),
+            ]
+            for claim in self.claims
+            for variant, f in claim.items()
+        ]
+
+    def by_reading(self) -> list[Printed]:
+        """A table for each compared claim, with a row for each variant."""
+        header = ["Variant", "Verdict", "Our effect", "Our baseline", "Less the paper's", "Seeds"]
+        return [
+            Printed(
+                _first(claim).claim.says,
+                header,
+                [
+                    [variant, _verdict(f), _effect(f), *_baseline(f), _seeds([f])]
+                    for variant, f in claim.items()
+                ],
+                2,
+            )
+            for claim in self.compared
+        ]
+
+
+def printed_claims(tables: Sequence[Verdicts], only_with_runs: bool = False) -> Printed:
+    """A row for each claim, however many readings it has. Those without any run come last."""
+    claims = [(table.name, claim) for table in tables for claim in table.claims]
+    rows = []
+    for name, claim in sorted(claims, key=lambda each: not _has_runs(each[1])):
+        first, findings = _first(claim), list(claim.values())
+        judged = [f for f in findings if f.effect.low is not None] or [f for f in findings if f.effect.n]
+        means = sorted(f.effect.mean or 0 for f in judged)
+        verdict = overall([f.verdict for f in findings])
+        if len(findings) == 1 or (verdict == "not run" and len(judged) == 1):
+            verdict = _verdict(judged[0] if judged else first)
+        effect = (
+            f"{means[0]:+z.2f} to {means[-1]:+z.2f}" if len(means) > 1 else _effect((judged or findings)[0])
+        )
+        paper = "" if first.paper is None else f"{first.paper:+.2f}"
+        if _has_runs(claim) or not only_with_runs:
+            rows.append([name, first.claim.says, verdict, effect, paper, _seeds(judged), first.claim.id])
+    return Printed("Claims", ["Result", "Claim", "Verdict", "Our effect", "Paper's", "Seeds", "Id"], rows, 3)
+
+
+def _first(claim: ByVariant) -> Finding:
+    return next(iter(claim.values()))
+
+
+def _has_runs(claim: ByVariant) -> bool:
+    return any(finding.effect.n or finding.note for finding in claim.values())
+
+
+def _verdict(finding: Finding) -> str:
+    return ": ".join(filter(None, [finding.verdict, finding.note]))
+
+
+def _effect(finding: Finding) -> str:
+    effect = finding.effect
+    return interval(effect, 4 if effect.sd and effect.sd < 0.01 else 2, "+")
+
+
+def _baseline(finding: Finding) -> list[str]:
+    ours, paper = finding.baseline, finding.paper_baseline
+    if ours is None:
+        return ["", ""]
+    return [f"{ours:.2f}", "" if paper is None else f"{ours - paper:+z.2f}"]
+
+
+def _seeds(findings: Sequence[Finding]) -> str:
+    counts = sorted({finding.effect.n for finding in findings} or {0})
+    unplanned = any(finding.effect.low is not None and not finding.planned for finding in findings)
+    return " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]]))) + ", not planned" * unplanned
