@@ -1,13 +1,16 @@
-"""The published page in headless Chromium."""
+"""The page that the template makes of the published results, in headless Chromium."""
 
 import html
 import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from goodnoise.experiments.report.claims import overall
+from goodnoise.experiments.report.page import write_page
 from tests.conftest import ROOT, rows, write
 
 PUBLISHED = ROOT / "results/published/paper"
@@ -28,7 +31,14 @@ onload = () => { document.body.textContent = JSON.stringify([0, 1].map(i => fram
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_page_stands_alone_and_fits_narrow_and_wide_screens(tmp_path):
-    shutil.copy(PUBLISHED / "index.html", ".")
+    folder = Path(
+        shutil.copytree(PUBLISHED, "paper", ignore=shutil.ignore_patterns("index.html", "claims.csv"))
+    )
+    write_page(folder)
+    shutil.copy(folder / "index.html", ".")
+    claims = {}
+    for claim in rows(folder / "claims.csv"):
+        claims.setdefault((claim["table"], claim["id"]), []).append(claim["verdict"])
     flags = [
         "--headless",
         "--no-sandbox",
@@ -48,6 +58,4 @@ def test_the_page_stands_alone_and_fits_narrow_and_wide_screens(tmp_path):
         assert (page["overflow"], page["lost"]) == (0, 0)
         assert len(page["images"]) == len(list(PUBLISHED.glob("*.png")))
         assert min(page["images"]) > 0
-        assert sorted(page["verdicts"]) == sorted(
-            claim["verdict"] for claim in rows(PUBLISHED / "claims.csv")
-        )
+        assert sorted(page["verdicts"]) == sorted(overall(each).split(":")[0] for each in claims.values())

@@ -38,8 +38,8 @@ def _draw(axes: Axes, claim: ByVariant) -> None:
     axes.axvline(0, color="black", linewidth=0.6)
     if first.paper is not None:
         axes.axvline(first.paper, color=COLOURS[1], linestyle="--", linewidth=1)
-        beside = {"xycoords": axes.get_xaxis_transform(), "textcoords": "offset points", "xytext": (-3, 3)}
-        axes.annotate("the paper", (first.paper, 0), ha="right", color=COLOURS[1], fontsize=8, **beside)
+        at_the_bottom = axes.get_xaxis_transform()
+        axes.text(first.paper, 0.03, "the paper ", transform=at_the_bottom, ha="right", color=COLOURS[1])
     rows = range(len(claim))
     axes.set(ylim=(len(claim) - 0.4, -0.6))
     axes.set_yticks(rows, list(claim))

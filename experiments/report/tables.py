@@ -141,9 +141,6 @@ def caption(sheet: Sheet, summaries: Sequence[Summary]) -> str:
         "A minimum is taken over test errors, so it is optimistic.": bool(sheet.table.lowest_over)
         or any(panel.minima for panel in sheet.table.panels),
     }
-    parts = [
-        sheet.table.caption,
-        protocol(sheet, {each.result.n for each in summaries}),
-        *(text for text, applies in legend.items() if applies),
-    ]
-    return " ".join(filter(None, parts))
+    own, seeds = sheet.table.caption, protocol(sheet, {each.result.n for each in summaries})
+    parts = [seeds, own and f"Before those changes: {own}"] if sheet.differences else [own, seeds]
+    return " ".join(filter(None, [*parts, *(text for text, applies in legend.items() if applies)]))
