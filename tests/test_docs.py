@@ -32,8 +32,13 @@ def test_examples(page, goodnoise):
     assert follow(page, goodnoise) >= 3
 
 
-def test_a_users_own_model_regularizer_and_table(goodnoise):
-    assert follow("extending.md", goodnoise) == 3
+def test_a_users_own_model_and_regularizer(goodnoise):
+    assert follow("extending.md", goodnoise) >= 2
+    assert len(run_folders()) >= 4
+
+
+def test_a_users_own_table(goodnoise):
+    assert follow("tables.md", goodnoise) == 2
     assert [row["n"] for row in rows("results/smoke/rivals.csv")] == ["3"] * 5
     assert "rivals" in Path("results/smoke/claims.csv").read_text(encoding="utf-8")
 

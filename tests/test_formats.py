@@ -22,7 +22,9 @@ SAMPLE = (*TINY, "dataset=cifar10", "model.depth=8", "model.widths=[2,2,2]", "re
 def stored():
     """A sweep of two bitmasks, of which the first has its run's folder."""
     shutil.copytree(ROOT / "tests/formats/1", ".", dirs_exist_ok=True)
-    expected = rows(SUMMARY)
+    # Its two results are equal. That release called the first the best.
+    notes = ["baseline; tied for best on test, so optimistic", "tied for best on test, so optimistic"]
+    expected = [row | {"note": note} for row, note in zip(rows(SUMMARY), notes, strict=True)]
     SUMMARY.unlink()
     return expected
 

@@ -123,7 +123,9 @@ def test_every_target_at_the_smoke_budget(goodnoise, monkeypatch, name):
     assert "Smoke budget" in " ".join(goodnoise("reproduce", name, *TINY).out.split())
     folder = Path("results/smoke")
     assert Image.open(folder / f"{name}.png").width > 300
-    assert all(drawn_numbers(axes) for axes in figures[0].axes if axes.axison and axes.get_navigate())
+    assert all(
+        drawn_numbers(axes) for axes in figures[0].axes if axes.axison and axes.get_label() != "<colorbar>"
+    )
     assert any(map(drawn_numbers, figures[0].axes))
     cells = rows(folder / f"{name}.csv")
     assert cells

@@ -3,7 +3,7 @@ experiments/data/batches.py: f73bf7db005f
 experiments/data/downloads.py: abea1562d655
 experiments/data/folder.py: 1c186d22f0e9
 experiments/data/formats.py: bfdd3b87f481
-experiments/data/images.py: b453644a1957
+experiments/data/images.py: efce3fdf7f1c
 experiments/data/layout.py: a3dc7c6745b5
 experiments/data/overview.py: a7b6559eab9d
 experiments/data/pixels.py: 72ba0cfdba15

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from goodnoise.experiments.config.datasets import ImageDataset
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.schema import digest
+from goodnoise.experiments.config.source import edits
 from goodnoise.experiments.console import say
 from goodnoise.experiments.data import overview, sources
 from goodnoise.experiments.data.folder import read_folder
@@ -98,7 +99,8 @@ def _load_folder(listing: Listing, dataset: ImageDataset, options: Options) -> _
     # Each reading of a folder has a file of its own, so that a sweep over them decodes each once.
     name = digest([str(listing.root), form, listing.origins])
     sizes = [[(name, len(files)) for name, files in classes.items()] for classes in listing.splits.values()]
-    state = repr([_FOLDER_READER_VERSION, name, sizes, _file_states(listing.files)])
+    reader = [_FOLDER_READER_VERSION, edits(read_folder.__module__)]
+    state = repr([reader, name, sizes, _file_states(listing.files)])
     stamp = hashlib.sha256(state.encode()).hexdigest()
     return _cached(options.data_dir / "decoded" / f"folder-{name}.npz", stamp, decode)
 

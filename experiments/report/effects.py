@@ -16,9 +16,7 @@ def plot_effects(verdicts: Verdicts) -> None:
         f"{budget_in_words(sheet)}. Bars are the intervals that the verdicts use. "
         "A hollow point still lacks some of its planned seeds."
     )
-    with drawing(
-        verdicts.plot_file, f"{sheet.table.title}: the claims under each reading", caption
-    ) as figure:
+    with drawing(verdicts.plot_file, f"{sheet.table.title}. Effects by reading", caption) as figure:
         figure.set_size_inches(8, sum(0.85 + 0.26 * len(claim) for claim in claims))
         cells = sheet.claimed or sheet.cells
         for axes, claim in zip(figure.subplots(len(claims), squeeze=False)[:, 0], claims, strict=True):
