@@ -56,7 +56,7 @@ bench: $(INSTALLED) ## time ours beside plain PyTorch, into docs/performance.md
 help: ## this list
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
 	@echo "  $(TABLES)" | fold -s -w 100
-	@echo "Variables: BUDGET=paper|quick|smoke SEEDS=3 JOBS=2 ARGS='key=value ...'"
+	@echo "Variables: BUDGET=paper|medium|quick|smoke SEEDS=3 JOBS=2 ARGS='key=value ...'"
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -14,7 +14,7 @@ Regenerate the tables and figures of PatchShuffle Regularization and Positive-in
 
 commands:
   train [-m] [key=value ...]       one run; with -m, a sweep over key=a,b,c and its summary
-  reproduce NAME [key=value ...]   one table or figure, or `all`
+  reproduce NAME [key=value ...]   one table or figure, or `all`; variant= and claim= choose within it
   report                           redraw everything from what has finished; trains nothing
   runs [key=value ...]             list the stored runs, by their settings and state=...
   data [NAME ...]                  download and verify data sets; all of them by default
@@ -25,6 +25,7 @@ examples:
   goodnoise train dataset=mnist5k recipe.steps=500 regularizer=patchshuffle
   goodnoise train -m regularizer=none,patchshuffle regularizer.epsilon=0.05,0.1 seed=0,1,2
   goodnoise reproduce table5 budget=quick
+  goodnoise reproduce table4 budget=quick claim=headline variant=all max_time=25m
   goodnoise reproduce table1 dry_run=true
 
 names and groups:
