@@ -94,9 +94,11 @@ class Launcher:
                     [[f"+share={i}"] for i in range(len(orders.shares))], 0
                 ):
                     job.return_value  # noqa: B018 - raises what the job raised
+            except KeyboardInterrupt:  # while waiting for a cluster; what has finished is still reported
+                ending.stopped = True
             except Exception as error:
                 broken = f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
-        ending.stopped = orders.stop_file.exists()
+        ending.stopped |= orders.stop_file.exists()
         ending.failures += [f"{follower.labels[key]}: {why}" for key, why in follower.failures.items()]
         lost = len(runs) - len(follower.done) - len(follower.busy) - len(follower.failures)
         if lost and not ending.stopped:

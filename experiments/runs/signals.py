@@ -1,5 +1,6 @@
 """Stopping without losing work."""
 
+import os
 import signal
 import threading
 import time
@@ -8,7 +9,8 @@ from contextlib import contextmanager
 from types import FrameType
 
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_SLURM_TIME_LIMIT = signal.SIGUSR2
+# What submitit has Slurm send before the time limit. Some clusters send it at a preemption too.
+SLURM_WARNING = signal.Signals[f"SIG{os.environ.get('SUBMITIT_PREEMPT_SIGNAL', 'USR2')}"]
 
 
 @contextmanager
@@ -45,10 +47,10 @@ def held_signals() -> Iterator[list[int]]:
     """Collect signals in a list for the block to watch, and deliver them when it ends."""
     caught: list[int] = []
     try:
-        with handling([*STOPS, _SLURM_TIME_LIMIT], lambda number, _: caught.append(number)):
+        with handling([*STOPS, SLURM_WARNING], lambda number, _: caught.append(number)):
             yield caught
     finally:
         # Requeuing a job makes Slurm send SIGTERM, which must not pass for a request to stop for good.
-        with handling([signal.SIGTERM] if _SLURM_TIME_LIMIT in caught else [], lambda *_: None):
+        with handling([signal.SIGTERM] if SLURM_WARNING in caught else [], lambda *_: None):
             for number in caught:
                 signal.raise_signal(number)

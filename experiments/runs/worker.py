@@ -21,9 +21,9 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.console import counted
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.files import write_text
-from goodnoise.experiments.runs import provenance
+from goodnoise.experiments.runs import cluster, provenance
 from goodnoise.experiments.runs.job import Job, Run, runner_of
-from goodnoise.experiments.runs.signals import STOPS, handling, stopping_at
+from goodnoise.experiments.runs.signals import SLURM_WARNING, STOPS, handling, stopping_at
 from goodnoise.experiments.runs.store import Record, RunFolder
 
 Log = Callable[[str, Any], None]
@@ -59,37 +59,50 @@ class Orders:
 class _Worker:
     def __init__(self, orders: Orders, number: int) -> None:
         self.orders, self.number = orders, number
-        self.stopping = False
+        # The command stops its local workers, but cannot reach a cluster's.
+        self.stop_time = None if orders.command_pid else orders.options.stop_time
+        self.stop_signal: int | None = None
         self.over = threading.Event()
 
+    @property
+    def stopping(self) -> bool:
+        return self.stop_signal is not None
+
     def work(self) -> None:
-        orders = self.orders
+        orders, runs = self.orders, self.orders.shares[self.number]
+        unfinished = len(runs)
+        on_cluster = not orders.command_pid and cluster.in_submitit_job()
         if orders.command_pid not in (None, os.getpid()):
             signal.signal(signal.SIGINT, lambda *_: None)  # between jobs, Ctrl-C is for the command alone
             threading.Thread(target=self._watch_the_command, daemon=True).start()
         try:
             with (
-                handling(STOPS, self._stop),
-                # The command stops its local workers, but cannot reach a cluster's.
-                stopping_at(None if orders.command_pid else orders.options.stop_time),
+                handling([*STOPS, SLURM_WARNING] if on_cluster else STOPS, self._stop),
+                stopping_at(self.stop_time),
                 (orders.folder / f"{self.number}.events").open("ab", 0) as events,
             ):
-                for run in orders.shares[self.number]:
-                    if self.stopping or orders.stop_file.exists():
+                for run in runs:
+                    if self.stopping or self._out_of_time() or orders.stop_file.exists():
                         break
                     if self._claims(run):
                         self._attempt(run, _logger(events, run.key))
+                    unfinished -= 1
         except KeyboardInterrupt:
             pass
         finally:
             self.over.set()
+        if on_cluster and unfinished:
+            cluster.end_stopped_job(self.stop_signal, self._out_of_time(), counted(unfinished, "run"))
 
-    def _stop(self, *_: object) -> None:
+    def _out_of_time(self) -> bool:
+        return self.stop_time is not None and time.time() >= self.stop_time
+
+    def _stop(self, number: int, _: object) -> None:
         if self.orders.command_pid:
             with contextlib.suppress(OSError):
                 self.orders.stop_file.touch()
         if not self.stopping:
-            self.stopping = True
+            self.stop_signal = number
             raise KeyboardInterrupt
 
     def _stop_if_asked(self) -> None:
@@ -125,8 +138,6 @@ class _Worker:
             log("busy", None)
         except (Exception, SystemExit) as error:
             self._stop_if_asked()
-            if isinstance(error, SystemExit) and _raised_by_submitit(error):
-                raise
             plain = isinstance(error, UserError | OSError)
             with contextlib.suppress(OSError):
                 write_text(folder.error, traceback.format_exc())
@@ -189,9 +200,3 @@ def _logger(events: Any, key: str) -> Log:
             events.write(json.dumps([key, kind, detail]).encode() + b"\n")
 
     return log
-
-
-def _raised_by_submitit(error: BaseException) -> bool:
-    """That is how it ends a job that it has requeued. Any other exit is the run's own failure."""
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return str(frame.f_globals.get("__name__")).startswith("submitit.")
