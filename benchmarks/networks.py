@@ -12,7 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import plain
 from benchmarks.timing import CPU, GPU, configured, now, peak_flops, table, trainer
 from goodnoise.experiments import machine
-from goodnoise.experiments.training.hardware import Tuning
+from goodnoise.experiments.training.fast_path import Tuning
 from goodnoise.experiments.training.study import RUNS_A_GPU
 
 

@@ -31,7 +31,9 @@ def max_pool() -> nn.Module:
 
 def average_pool() -> nn.Module:
     """As `max_pool`; a window over the edge is divided by the area that is left of it."""
-    return nn.AvgPool2d(3, 2, ceil_mode=True)
+    # There is no padding to count, but with the default the compiler's backward pass divides every window
+    # by 9 (PyTorch issue 198119).
+    return nn.AvgPool2d(3, 2, ceil_mode=True, count_include_pad=False)
 
 
 class WithinChannelLRN(nn.Module):
@@ -43,5 +45,7 @@ class WithinChannelLRN(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         wide = x.float()  # the squares overflow float16, and 1 + alpha * x² rounds to 1 in bfloat16
-        energy = nn.functional.avg_pool2d(wide * wide, 3, stride=1, padding=1)
+        # The pool's own padding shifts a channels-last gradient on CUDA (PyTorch issue 188344).
+        squares = nn.functional.pad(wide * wide, (1, 1, 1, 1))
+        energy = nn.functional.avg_pool2d(squares, 3, stride=1)
         return (wide * (1 + self.alpha * energy).log().mul(-self.beta).exp()).to(x.dtype)

@@ -12,11 +12,15 @@ _SMALLEST_BATCH = 32  # smaller ones come from trial runs, which would not repay
 class ConvPool(nn.Conv2d):
     """They are one module so that a regularizer comes after both: the pool would undo a 2x2 shuffle."""
 
+    use_own_kernels = True  # False leaves all the work to PyTorch
+
     def __init__(self, in_channels: int, out_channels: int, kernel_size: int) -> None:
         super().__init__(in_channels, out_channels, kernel_size)
 
     def forward(self, x: Tensor) -> Tensor:
-        eager_on_cpu = x.is_cpu and x.dim() == 4 and not torch.compiler.is_compiling()
+        eager_on_cpu = (
+            self.use_own_kernels and x.is_cpu and x.dim() == 4 and not torch.compiler.is_compiling()
+        )
         if eager_on_cpu and self.training and _suits_kernels(x):
             pooled: Tensor = _WinnersOnly.apply(x, self.weight, self.bias)
             return pooled

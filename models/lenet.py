@@ -9,6 +9,8 @@ from goodnoise.models.conv_pool import ConvPool
 class LeNet(nn.Module):
     """The network of Caffe's MNIST example, whose convolutions have no activation."""
 
+    cuda_graph = True
+
     def __init__(self, in_channels: int = 1, image_size: int = 28, num_classes: int = 10) -> None:
         super().__init__()
         self.stage1 = ConvPool(in_channels, 20, 5)
@@ -26,6 +28,8 @@ class LeNet(nn.Module):
 
 class LeNet5(nn.Module):
     """LeNet-5 as PyTorch users write it: ReLU, max pooling and PyTorch's initialisation."""
+
+    cuda_graph = True
 
     def __init__(self, in_channels: int = 3, image_size: int = 96, num_classes: int = 10) -> None:
         super().__init__()

@@ -12,6 +12,8 @@ class NetworkInNetwork(nn.Module):
     that last ReLU can die. Short schedules need `he_init`, for He et al.'s weights, and no `last_relu`.
     """
 
+    cuda_graph = True
+
     def __init__(
         self, in_channels: int = 3, num_classes: int = 10, he_init: bool = False, last_relu: bool = True
     ) -> None:

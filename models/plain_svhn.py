@@ -8,6 +8,8 @@ from goodnoise.models import caffe
 class PlainSVHN(nn.Module):
     """Expects centred pixels on the scale 0 to 255: the first weights and the LRN constant assume it."""
 
+    cuda_graph = True
+
     def __init__(self, in_channels: int = 3, image_size: int = 32, num_classes: int = 10) -> None:
         super().__init__()
         if image_size < 8:

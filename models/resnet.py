@@ -19,6 +19,8 @@ class ResNet(nn.Module):
         image_size: the side of the images, which only `flatten` needs to know.
     """
 
+    cuda_graph = True
+
     def __init__(
         self,
         in_channels: int = 3,

@@ -1,12 +1,16 @@
 """PatchShuffle (Kang et al., https://arxiv.org/abs/1707.07103), as a function and as a module."""
 
+import functools
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from numbers import Integral, Real
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, get_args
 
 import torch
 from torch import Tensor, nn
+
+from goodnoise.regularizers.layouts import Layout, MapLayout
 
 PatchSize = int | Sequence[int] | str
 Permute = Literal["elements", "rows_and_columns"]
@@ -23,12 +27,15 @@ def patch_shuffle(
     *,
     per_channel: bool = True,
     permute: Permute = "elements",
+    layout: Layout | None = None,
+    prefix: int = 0,
+    grid: Sequence[int] | None = None,
     generator: torch.Generator | None = None,
 ) -> Tensor:
     """With probability `epsilon`, shuffle the elements within every patch of a map (Algorithm 1).
 
     Args:
-        x: a batch, N x C x H x W, or one image, C x H x W, of any dtype. It is left unchanged.
+        x: a tensor of any dtype, with the dimensions that `layout` names. It is left unchanged.
         patch_size: `n`, `(height, width)` or `"HxW"`. The grid starts at the top left, and the smaller
             patches at the other two edges shuffle within themselves.
         epsilon: the probability that a map is shuffled.
@@ -37,13 +44,19 @@ def patch_shuffle(
             If false, an image has one switch and a pixel's colours move together.
         permute: `"elements"` draws from all orders of a patch, as the paper's text says;
             `"rows_and_columns"` draws only those that Eq. 3 reaches.
+        layout: `"NCHW"`, `"NHWC"`, `"CHW"`, or `"tokens"` for a transformer's N x L x C. By default a
+            batch is N x C x H x W, and three dimensions are one image.
+        prefix: how many tokens come before the grid, such as a class token. They stay where they are.
+        grid: the `(height, width)` of the other tokens; by default a square.
         generator: draws the one seed that decides the shuffle; by default the global one, which
             for a tensor on a CUDA device is that device's.
     """
     patch = _checked(patch_size, epsilon, per_channel, permute)
+    maps = MapLayout(layout, prefix, grid)
     if not training or epsilon == 0:
         return x
-    return _shuffle(x, _draw_seed(x, generator), patch, epsilon, per_channel, permute)
+    settings = (*patch, epsilon, per_channel, permute == "rows_and_columns", True)
+    return _shuffle(x, _draw_seed(x, generator), maps, settings)
 
 
 class PatchShuffle(nn.Module):
@@ -52,7 +65,11 @@ class PatchShuffle(nn.Module):
     Attributes:
         seed: None, to draw from the global generator at each call, or an int64 scalar that decides the
             shuffle. Whoever sets it must refill it before each step. A CUDA graph needs it on the GPU.
+        use_own_kernels: if False, a CUDA tensor is shuffled without Triton, by orders drawn on the CPU.
     """
+
+    maps = MapLayout()
+    use_own_kernels = True
 
     def __init__(
         self,
@@ -61,24 +78,30 @@ class PatchShuffle(nn.Module):
         *,
         per_channel: bool = True,
         permute: Permute = "elements",
+        layout: Layout | None = None,
+        prefix: int = 0,
+        grid: Sequence[int] | None = None,
     ) -> None:
         super().__init__()
         self.patch_size = _checked(patch_size, epsilon, per_channel, permute)
         self.epsilon = float(epsilon)
         self.per_channel = per_channel
         self.permute = permute
+        self.maps = MapLayout(layout, prefix, grid)
         self.seed: Tensor | None = None
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.epsilon == 0:
             return x
         seed = _draw_seed(x, None) if self.seed is None else self.seed
-        return _shuffle(x, seed, self.patch_size, self.epsilon, self.per_channel, self.permute)
+        rows_and_columns = self.permute == "rows_and_columns"
+        settings = (*self.patch_size, self.epsilon, self.per_channel, rows_and_columns, self.use_own_kernels)
+        return _shuffle(x, seed, self.maps, settings)
 
     def extra_repr(self) -> str:
         return (
             f"patch_size={self.patch_size}, epsilon={self.epsilon}, "
-            f"per_channel={self.per_channel}, permute={self.permute!r}"
+            f"per_channel={self.per_channel}, permute={self.permute!r}, layout={self.maps.layout!r}"
         )
 
 
@@ -117,34 +140,52 @@ def _draw_seed(x: Tensor, generator: torch.Generator | None) -> Tensor:
     return torch.randint(2**62, (), generator=generator, device=generator.device)
 
 
-def _shuffle(
-    x: Tensor, seed: Tensor, patch: tuple[int, int], epsilon: float, per_channel: bool, permute: str
-) -> Tensor:
+def _shuffle(x: Tensor, seed: Tensor, maps: MapLayout, settings: tuple[Any, ...]) -> Tensor:
     if not isinstance(x, Tensor):
         raise TypeError(
             f"PatchShuffle takes a tensor, got {type(x).__name__}; convert images to tensors first"
         )
-    if x.dim() == 3:
-        return _shuffle(x.unsqueeze(0), seed, patch, epsilon, per_channel, permute).squeeze(0)
-    if x.dim() != 4:
-        raise ValueError(f"PatchShuffle takes N x C x H x W or C x H x W, got shape {tuple(x.shape)}")
-    if x.numel() == 0:
+    batch = maps.to_nchw(x)
+    if batch.numel() == 0:
         return x
-    settings = (*patch, epsilon, per_channel, permute == "rows_and_columns")
     if torch.compiler.is_compiling():
-        return cast(Tensor, _CompiledShuffle.apply(x, seed, settings))
-    return cast(Tensor, _EagerShuffle.apply(x, seed.clone(), settings, False))
+        shuffled = _CompiledShuffle.apply(batch, seed, settings)
+    else:
+        shuffled = _EagerShuffle.apply(batch, seed.clone(), settings, False)
+    return maps.from_nchw(shuffled, like=x)
+
+
+@functools.cache
+def triton_failure(device: torch.device) -> str | None:
+    """Why the Triton kernel cannot run on a CUDA device, or None if it can."""
+    try:
+        batch = torch.zeros(1, 1, 2, 2, dtype=torch.int32, device=device)
+        seed = torch.zeros((), dtype=torch.int64, device=device)
+        kernel = import_module(".cuda_swaps", __package__)
+        kernel.shuffle_(batch, seed, [((2, 2), (1, 1))], 1.0, True, False)
+    except Exception as error:  # Triton may be absent, lack a C compiler, or not know the card
+        return f"{type(error).__name__}: {error}"
+    return None
+
+
+def _triton_runs_on(device: torch.device) -> bool:
+    if device.type != "cuda":
+        return False
+    if failure := triton_failure(device):
+        warnings.warn(f"PatchShuffle is slower here, since Triton cannot run ({failure})", stacklevel=1)
+    return not failure
 
 
 def _in_place(x: Tensor, seed: Tensor, settings: tuple[Any, ...], inverse: bool) -> bool:
     """False if it is certain that nothing moved."""
-    height, width, epsilon, per_channel, rows_and_columns = settings
+    height, width, epsilon, per_channel, rows_and_columns, use_own_kernels = settings
     # Eq. 3 shuffles each column of a patch in one way, and each row in another.
     separately = [((height, 1), (1, width)), ((1, width), (height, 1))]
     passes = separately if rows_and_columns else [((height, width), (1, 1))]
     x = x.view(_INTEGER_OF_WIDTH.get(x.itemsize, x.dtype))
+    with_triton = use_own_kernels and not x.is_complex() and _triton_runs_on(x.device)
     # Imported at first use, since Numba and Triton each take a second to start.
-    kernel = import_module(".cuda_swaps" if x.is_cuda and not x.is_complex() else ".swaps", __package__)
+    kernel = import_module(".cuda_swaps" if with_triton else ".swaps", __package__)
     return bool(kernel.shuffle_(x, seed, passes, epsilon, per_channel, inverse))
 
 
@@ -189,6 +230,7 @@ def _shuffle_(
     epsilon: float,
     per_channel: bool,
     rows_and_columns: bool,
+    use_own_kernels: bool,
     inverse: bool,
 ) -> None:
-    _in_place(x, seed, (height, width, epsilon, per_channel, rows_and_columns), inverse)
+    _in_place(x, seed, (height, width, epsilon, per_channel, rows_and_columns, use_own_kernels), inverse)

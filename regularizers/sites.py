@@ -7,6 +7,8 @@ from typing import Any
 
 from torch import nn
 
+from goodnoise.regularizers.layouts import MapLayout
+
 _CHILD = "attached_"
 
 
@@ -16,7 +18,7 @@ def attach(
     """Pass the output of each matching module through a new layer, and return those layers.
 
     The model is changed in place. Its `state_dict` keeps its keys, and the layers follow its mode.
-    Attach before compiling the model.
+    Attach before compiling the model. A `PatchShuffle` that was given no `layout` takes only N x C x H x W.
 
     Args:
         model: any module.
@@ -29,6 +31,7 @@ def attach(
     sites = _find_sites(model, [patterns] if isinstance(patterns, str) else list(patterns))
     layers = [layer() for _ in sites]
     for site, new in zip(sites, layers, strict=True):
+        _expect_batches(new)
         name = f"{_CHILD}{len(list(site.children()))}"
         site.add_module(name, new.train(site.training))
         # A Sequential calls its new child by itself. Elsewhere a forward hook would be simpler, but
@@ -36,6 +39,14 @@ def attach(
         if type(site).forward is not nn.Sequential.forward:
             site.forward = functools.partial(_forward_then, site, vars(site).get("forward"), name)
     return layers
+
+
+def _expect_batches(layer: nn.Module) -> None:
+    """Inside a model, three dimensions are far more often a batch of tokens than one image."""
+    for module in layer.modules():
+        maps = getattr(module, "maps", None)
+        if isinstance(maps, MapLayout) and maps.layout is None:
+            module.maps = MapLayout("NCHW")  # type: ignore[assignment]
 
 
 def _forward_then(

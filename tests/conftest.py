@@ -2,19 +2,21 @@ import csv
 import os
 import signal
 import sys
+import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
 import hypothesis
 import pytest
 import torch
+import yaml
 
 from goodnoise.experiments import cli
 from goodnoise.experiments.config.composer import composing
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
 from goodnoise.experiments.data.splits import split
-from goodnoise.experiments.training.hardware import Tuning
+from goodnoise.experiments.training.fast_path import Tuning
 from goodnoise.experiments.training.trainer import Trainer
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -32,6 +34,14 @@ class Ran(NamedTuple):
     code: int
     out: str
     err: str
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache_folder(tmp_path_factory):
+    """Tests share the answers of the fast path's check with each other, and never with the user."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -89,6 +99,18 @@ def trainer_of(experiment, bf16=False, compiled=False, device=CPU):
     train = split(load_images(experiment.dataset, options()).data, experiment.dataset, 0).train
     preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images)
     return Trainer(experiment, 0, train, 10, preprocessor, device, Tuning(1, bf16, compiled))
+
+
+def is_a_run(trainer):
+    """As opposed to a trial on three batches of made-up images."""
+    return len(trainer.batches.labels) != 3 * trainer.recipe.batch_size
+
+
+def own_model(name, source, **settings):
+    """The arguments that choose a model of the user's, the class `Net` in `source`."""
+    write(f"mine/{name}.py", f"import random, numpy, torch\nfrom torch import nn\n{textwrap.dedent(source)}")
+    write(f"mine/model/{name}.yaml", yaml.safe_dump({"_target_": f"{name}.Net", **settings}))
+    return "--config-dir", "mine", f"model={name}"
 
 
 def rows(file):

@@ -81,3 +81,17 @@ def test_bad_patterns_are_refused_and_change_nothing(patterns, message):
 def test_a_layer_instead_of_its_maker_is_refused():
     with pytest.raises(TypeError, match="lambda"):
         attach(Block(), "conv", always())
+
+
+def test_three_dimensions_inside_a_model_need_a_layout():
+    def model_with(layer):
+        attach(model := nn.Sequential(nn.Identity()), "0", layer)
+        return model
+
+    tokens = torch.randn(2, 17, 8)
+    for layer in (always, lambda: nn.Sequential(always())):
+        with pytest.raises(ValueError, match=r"got shape \(2, 17, 8\).*'tokens'"):
+            model_with(layer)(tokens)
+    shuffled = model_with(lambda: PatchShuffle(2, 1, layout="tokens", prefix=1))(tokens)
+    assert not torch.equal(shuffled, tokens)
+    assert torch.equal(shuffled.sort(1).values, tokens.sort(1).values)

@@ -10,9 +10,11 @@ from torch.utils.checkpoint import checkpoint
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
+from goodnoise.experiments.training.fast_path import Tuning
+from goodnoise.experiments.training.fast_path_check import trusted_tuning
 from goodnoise.experiments.training.trainer import Trainer
 from goodnoise.regularizers import PatchShuffle, patch_shuffle
-from tests.conftest import composed, options, run_folders, trainer_of, weights
+from tests.conftest import composed, is_a_run, options, run_folders, trainer_of, weights
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -123,6 +125,21 @@ def test_compiled_and_replayed_steps_learn_what_the_cpus_do():
     assert_learn_alike(trainer_of(experiment, compiled=True, device=GPU), trainer_of(experiment))
 
 
+@pytest.mark.parametrize("model", [{"model": "plain_svhn"}, {"model": "nin"}, RESNET | DROPOUT], ids=str)
+def test_every_fast_path_passes_its_check(model):
+    wanted, notes = Tuning(1, bf16=False, compiled=True), []
+    tuning = trusted_tuning(composed(**SMALL, **SHUFFLED, **model), 10, GPU, wanted, notes.append)
+    assert (tuning, notes) == (wanted, [])
+
+
+def test_the_layer_gives_the_same_result_without_triton():
+    layer, x = PatchShuffle(2, 0.5), numbered(5, 3, 7, 9).cuda()
+    layer.seed = torch.tensor(7)
+    with_triton = layer(x)
+    layer.use_own_kernels = False
+    assert torch.equal(layer(x), with_triton)
+
+
 def test_a_layer_with_its_own_draws_is_not_replayed():
     trainer = trainer_of(composed(**SMALL, **RESNET, regularizer="dropblock"), device=GPU)
     assert not trainer.replay
@@ -136,7 +153,7 @@ def test_a_run_resumes_and_its_network_repeats_its_error_on_the_cpu(goodnoise, m
     advance = Trainer.advance
 
     def interrupted(self):
-        if self.step == 10 and len(self.batches.labels) > 2:
+        if self.step == 10 and is_a_run(self):
             signal.raise_signal(signal.SIGINT)
         advance(self)
 

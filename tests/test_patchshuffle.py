@@ -19,6 +19,7 @@ from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
 from goodnoise.regularizers import PatchShuffle, patch_shuffle
+from goodnoise.regularizers.patchshuffle import _triton_runs_on
 
 shapes = st.tuples(st.integers(1, 3), st.integers(1, 4), st.integers(1, 13), st.integers(1, 13))
 patches = st.tuples(st.integers(1, 10), st.integers(1, 10))
@@ -110,6 +111,50 @@ def test_single_images_and_empty_batches():
         patch_shuffle(x, 2, 1, generator=seeded()), patch_shuffle(x[None], 2, 1, generator=seeded())[0]
     )
     assert patch_shuffle(torch.empty(0, 3, 4, 4), 2, 1).shape == (0, 3, 4, 4)
+
+
+@pytest.mark.parametrize(("prefix", "grid"), [(0, None), (1, None), (5, (2, 8))])
+def test_other_layouts_shuffle_the_same_maps(prefix, grid):
+    maps = numbered(2, 3, *(grid or (4, 4)))
+    expected = patch_shuffle(maps, 2, 1, generator=seeded())
+    last = patch_shuffle(maps.permute(0, 2, 3, 1).contiguous(), 2, 1, layout="NHWC", generator=seeded())
+    assert torch.equal(last, expected.permute(0, 2, 3, 1))
+
+    first = -1 - numbered(2, prefix, 3)
+    tokens = torch.cat([first, maps.flatten(2).mT], 1).requires_grad_()
+    shuffled = patch_shuffle(tokens, 2, 1, layout="tokens", prefix=prefix, grid=grid, generator=seeded())
+    assert torch.equal(shuffled, torch.cat([first, expected.flatten(2).mT], 1))
+    assert torch.equal(torch.autograd.grad(shuffled, tokens, shuffled)[0], tokens)
+    layer = PatchShuffle(2, 1, layout="tokens", prefix=prefix, grid=grid)
+    layer.seed = torch.tensor(3)
+    assert torch.equal(torch.compile(layer, fullgraph=True, backend="aot_eager")(tokens), layer(tokens))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"layout": "NLC"}, "layout must be.*'NLC'"),
+        ({"layout": "NHWC"}, "expects N x H x W x C"),
+        ({"prefix": 1}, "need layout='tokens'"),
+        ({"layout": "tokens"}, "17 tokens after prefix=0 do not form a square"),
+        ({"layout": "tokens", "prefix": -1}, "prefix must be"),
+        ({"layout": "tokens", "prefix": 17}, "the 0 tokens"),
+        ({"layout": "tokens", "grid": 4}, "grid must be"),
+        ({"layout": "tokens", "prefix": 1, "grid": (4, 5)}, "a grid of 4 x 5"),
+    ],
+)
+def test_a_layout_that_does_not_fit_is_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        PatchShuffle(2, 1, **arguments)(torch.zeros(2, 17, 8))
+
+
+def test_without_triton_a_gpu_takes_the_other_way_and_says_why(monkeypatch):
+    zeros, gpu = torch.zeros, torch.device("cuda", 99)
+    monkeypatch.setattr(torch, "zeros", lambda *shape, dtype, device: zeros(*shape, dtype=dtype))
+    monkeypatch.setitem(sys.modules, "triton", None)
+    monkeypatch.delitem(sys.modules, "goodnoise.regularizers.cuda_swaps", raising=False)
+    with pytest.warns(UserWarning, match="Triton cannot run.*ModuleNotFoundError"):
+        assert not _triton_runs_on(gpu)
 
 
 def test_channels_switch_independently_at_rate_epsilon():

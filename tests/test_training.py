@@ -1,6 +1,6 @@
 import itertools
 import json
-import shutil
+import math
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -12,13 +12,13 @@ from torch import nn
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.training import hardware
-from goodnoise.experiments.training.hardware import choose_device, choose_tuning
+from goodnoise.experiments.training.evaluation import measure, plain_to_busy
 from goodnoise.experiments.training.solver import Solver, learning_rate
 from goodnoise.experiments.training.trainer import Trainer
 from tests.conftest import (
     TINY,
     composed,
+    is_a_run,
     options,
     rows,
     run_folders,
@@ -154,46 +154,6 @@ def test_compiled_units_shuffle_exactly_where_eager_ones_do(monkeypatch):
     torch.testing.assert_close(compiled.model.state_dict(), eager.model.state_dict(), rtol=1e-3, atol=1e-4)
 
 
-def test_bf16_and_compiling_are_chosen_by_the_machine(monkeypatch):
-    def chosen(bf16, compiler, **settings):
-        monkeypatch.setattr(hardware, "has_bf16", lambda device: bf16)
-        monkeypatch.setattr(shutil, "which", lambda name: compiler)
-        return choose_tuning(composed(**settings), options(), torch.device("cpu"), 1)[1:]
-
-    assert chosen(True, "g++", dataset="cifar10") == (True, True)
-    assert chosen(False, "g++", dataset="cifar10") == (False, False)
-    assert chosen(True, None, dataset="cifar10") == (True, False)
-    assert chosen(True, "g++", dataset="cifar10", recipe__steps=10) == (True, False)
-    assert chosen(True, "g++", precision="fp32") == (False, False)
-
-
-def test_a_gpu_compiles_only_long_runs_of_models_that_gain(monkeypatch):
-    def compiled(**settings):
-        return choose_tuning(composed(**settings), options(), torch.device("cuda"), 1).compiled
-
-    monkeypatch.setattr(hardware, "has_bf16", lambda device: True)
-    monkeypatch.setattr(shutil, "which", lambda name: name)
-    assert compiled(dataset="stl10")
-    assert not compiled(dataset="stl10", recipe__steps=1500)
-    assert not compiled(dataset="mnist")
-    monkeypatch.setattr(shutil, "which", lambda name: None)
-    assert not compiled(dataset="stl10")
-
-
-def test_only_our_own_models_are_replayed_unasked():
-    assert composed().model.replayable
-    assert not composed(**{"+model.cuda_graph": False}).model.replayable
-    assert not composed(**{"model._target_": "torchvision.models.resnet18"}).model.replayable
-    assert composed(model="resnet18", **{"+model.cuda_graph": True}).model.replayable
-
-
-def test_workers_share_the_visible_gpus(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert [str(choose_device("auto", worker)) for worker in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
-    with pytest.raises(ValueError, match=r"cuda:2 is not here.*cuda:1"):
-        choose_device("cuda:2")
-
-
 @pytest.mark.parametrize("regularizer", ["patchshuffle", "dropblock", "spatial_dropout"])
 def test_a_regularizer_that_never_fires_gives_the_baselines_weights(goodnoise, regularizer):
     """A tiny ε, since ε = 0 is the baseline's own run. The layers draw, and must disturb no other stream."""
@@ -210,16 +170,56 @@ def test_a_regularizer_that_never_fires_gives_the_baselines_weights(goodnoise, r
 
 
 def test_zero_epsilon_gives_the_baselines_weights(goodnoise):
-    goodnoise("train", *EVERYTHING[:-3], "runs_dir=plain")
-    goodnoise("train", *EVERYTHING, "regularizer.epsilon=0")
-    assert same_runs("plain", "runs")
+    """The command takes ε = 0 for the baseline's own run, so here the layers are put in and then set to 0."""
+    settings = {"budget": "smoke", "dataset": "cifar10", "model.depth": 8, "+model.dropout": 0.5}
+    shuffling = {"regularizer": "patchshuffle", "regularizer.layers": "all"}
+
+    def trained(epsilon=None, **more):
+        trainer = trainer_of(composed(**settings, **more))
+        assert len(trainer.regularization.layers) == (4 if more else 0)
+        for layer in trainer.regularization.layers.values():
+            layer.epsilon = epsilon
+        for _ in range(3):
+            trainer.advance()
+        return trainer.model.state_dict()
+
+    baseline = trained()
+    assert same_tensors(trained(0, **shuffling), baseline)
+    assert not same_tensors(trained(0.5, **shuffling), baseline)
+
+    goodnoise("train", *TINY)
+    assert "1 done" in goodnoise("train", *TINY, "regularizer=patchshuffle", "regularizer.epsilon=0").out
+
+
+def test_entropies_are_those_of_the_plainest_and_the_busiest_images():
+    # Image n has stripes of contrast `busyness[n]`, and is equally likely to be any of `busyness[n]` classes.
+    busyness = torch.randperm(20) + 1
+    images = (busyness.view(20, 1, 1, 1) * torch.tensor([0, 1, 0, 1])).expand(20, 3, 4, 4).byte()
+    logits = torch.where(torch.arange(20) < busyness[:, None], 3.0, -1e4)
+    test = Split(images, torch.zeros(20, dtype=torch.int64))
+    expected = {
+        "entropy_plainest": 0,
+        "entropy_busiest": math.log(20),
+        "entropy_plain_tenth": math.log(2) / 2,
+        "entropy_busy_tenth": (math.log(19) + math.log(20)) / 2,
+    }
+    assert {name: measure(name, logits, test) for name in expected} == pytest.approx(expected)
+    uneven = torch.tensor([[0.5, 0.25, 0.25]]).log()
+    one_image = Split(images[:1], test.labels[:1])
+    assert measure("entropy_busiest", uneven, one_image) == pytest.approx(1.5 * math.log(2))
+
+
+def test_edges_in_both_directions_make_an_image_busy_and_brightness_does_not():
+    images = torch.zeros(4, 1, 4, 4, dtype=torch.uint8)
+    images[0, :, ::2], images[1], images[2, ..., ::2], images[3, :, 0, 0] = 200, 255, 100, 10
+    assert plain_to_busy(images).tolist() == [1, 3, 2, 0]
 
 
 def interrupt_at(monkeypatch, step, number=signal.SIGINT):
     advance = Trainer.advance
 
     def advance_and_signal(self):
-        if self.step == step and self.recipe.steps == 20 and len(self.batches.labels) > 2:
+        if self.step == step and self.recipe.steps == 20 and is_a_run(self):
             signal.raise_signal(number)
         advance(self)
 
@@ -256,7 +256,7 @@ def test_an_interrupt_that_a_compiler_swallows_still_stops_the_run(goodnoise, mo
     advance = Trainer.advance
 
     def compiling(self):
-        if self.step == 0 and len(self.batches.labels) > 2:
+        if self.step == 0 and is_a_run(self):
             with suppress(KeyboardInterrupt):
                 signal.raise_signal(signal.SIGINT)
             if garbled:

@@ -30,8 +30,8 @@ class Network(Target):
         stages: for each digit of the bitmask after the first, the pattern that `attach` gets.
         compile_after: the number of steps from which compiling pays on a CPU; None if it never does.
         compile_parts: patterns of modules to compile one by one, instead of the whole model.
-        cuda_graph: whether a GPU may record one step and replay it. By default only for our own models,
-            since whatever Python decides in a step would be frozen.
+        cuda_graph: whether a GPU may record one step and replay it. By default only if the model's
+            class sets `cuda_graph = True`, since whatever Python decides in a step would be frozen.
         memory_gb: what `jobs=auto` allows for one run.
     """
 
@@ -48,7 +48,10 @@ class Network(Target):
 
     @property
     def replayable(self) -> bool:
-        return self.target.startswith("goodnoise.") if self.cuda_graph is None else self.cuda_graph
+        if self.cuda_graph is not None:
+            return self.cuda_graph
+        # A subclass may have another `forward`, so it does not inherit the declaration.
+        return vars(self.partial().func).get("cuda_graph") is True  # type: ignore[attr-defined]
 
 
 class Schedule(Settings):

@@ -5,20 +5,26 @@ from torch import Tensor, nn
 
 from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.training.hardware import eagerly
+from goodnoise.experiments.training.fast_path import eagerly, in_layout
 
 _PIXELS_ON_A_CPU, _PIXELS_ON_A_GPU = 2**17, 2**20  # a batch; small ones stay in the processor's cache
 
 
 @torch.no_grad()
-def predict(model: nn.Module, preprocessor: Preprocessor, images: Tensor, bf16: bool = False) -> Tensor:
+def predict(
+    model: nn.Module,
+    preprocessor: Preprocessor,
+    images: Tensor,
+    bf16: bool = False,
+    channels_last: bool = True,
+) -> Tensor:
     """Logits, on the CPU. The model is left in evaluation mode."""
     model.eval()
     device, logits = preprocessor.mean.device, []
     pixels = _PIXELS_ON_A_CPU if device.type == "cpu" else _PIXELS_ON_A_GPU
     with eagerly(), torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
         for batch in images.split(max(1, pixels // (images.shape[2] * images.shape[3]))):
-            inputs = preprocessor(batch.to(device))
+            inputs = in_layout(preprocessor(batch.to(device)), channels_last)
             with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
                 logits.append(model(inputs).float())
     return torch.cat(logits).cpu()

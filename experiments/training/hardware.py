@@ -1,42 +1,60 @@
-"""The fast path: what this machine offers, and a loss function that uses it."""
+"""What this machine offers: a device, a precision, and the fast paths that are worth trying."""
 
-import ctypes
+import functools
 import os
-import platform
 import shutil
-import sys
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
 
 from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.errors import UserError
-from goodnoise.regularizers.sites import matching_modules
+from goodnoise.experiments.runs.provenance import processor
+from goodnoise.experiments.training.fast_path import Tuning, suits_channels_last
 
 _GPU_COMPILES_AFTER = 5000  # steps
 
-
-class Tuning(NamedTuple):
-    """The choices that change a result's last bits. A run keeps them when it resumes."""
-
-    threads: int
-    bf16: bool
-    compiled: bool
+Note = Callable[[str], None]  # tells the user something
 
 
-def choose_device(asked: str, worker: int = 0) -> torch.device:
-    """Workers take the visible GPUs in turn."""
-    gpus = torch.cuda.device_count()
-    present = ["cpu", *["mps"] * torch.backends.mps.is_available(), *(f"cuda:{i}" for i in range(gpus))]
-    if asked in ("auto", "cuda") and gpus:
-        return torch.device("cuda", worker % gpus)
-    if asked != "auto" and asked not in present:
-        raise UserError(f"device={asked} is not here; this machine has {', '.join(present)}")
-    return torch.device(present[-1] if asked == "auto" else asked)
+def _say_nothing(message: str) -> None:
+    """For callers that only ask what the choice would be."""
+
+
+def choose_device(asked: str, worker: int = 0, note: Note = _say_nothing) -> torch.device:
+    """Workers take the visible GPUs in turn, and pass over those that this PyTorch cannot use."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    others = ["cpu", "mps"] if torch.backends.mps.is_available() else ["cpu"]
+    if asked in others:
+        return torch.device(asked)
+    if asked not in ("auto", *gpus) and not (asked == "cuda" and gpus):
+        raise UserError(f"device={asked} is not here; this machine has {', '.join(others + gpus)}")
+
+    candidates = [asked] if asked in gpus else [gpus[(worker + i) % len(gpus)] for i in range(len(gpus))]
+    usable = next((gpu for gpu in candidates if not _gpu_failure(gpu)), None)
+    if not candidates or usable == candidates[0]:
+        return torch.device(usable or others[-1])
+    problem = f"PyTorch {torch.__version__} cannot use {candidates[0]} ({_gpu_failure(candidates[0])})"
+    if not usable and asked != "auto":
+        raise UserError(f"{problem}. Install a PyTorch that suits the card and driver, or set device=cpu.")
+    note(f"Training on {usable or others[-1]}: {problem}.")
+    return torch.device(usable or others[-1])
+
+
+@functools.cache
+def _gpu_failure(gpu: str) -> str | None:
+    """Cards are counted even if their driver or architecture is too old. Only running a kernel tells."""
+    try:
+        ones = torch.ones(1, 1, 2, 2, device=gpu)
+        torch.nn.functional.conv2d(ones, ones).item()
+    except Exception as error:  # PyTorch raises several unrelated types here
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
+
+
+def device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else processor()
 
 
 def count_gpus(asked: str) -> int:
@@ -50,62 +68,32 @@ def has_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def cpp_compiler() -> str | None:
+    return shutil.which(os.environ.get("CXX", "g++"))
+
+
 def choose_tuning(
-    experiment: NetworkExperiment, options: Options, device: torch.device, threads: int
+    experiment: NetworkExperiment,
+    options: Options,
+    device: torch.device,
+    threads: int,
+    note: Note = _say_nothing,
 ) -> Tuning:
+    """The fastest way to train here. `fast_path_check` says how much of it can be trusted."""
     bf16 = has_bf16(device) if experiment.precision == "auto" else experiment.precision == "bf16"
-    can_compile = shutil.which(os.environ.get("CXX", "g++"))
-    if options.compile and not can_compile:
-        raise UserError("compile=true needs a C++ compiler: install g++, or set CXX")
+    compiled = _compiling_pays(experiment, device, bf16) if options.compile is None else options.compile
+    if compiled and not cpp_compiler():
+        if options.compile:
+            raise UserError("compile=true needs a C++ compiler: install g++, or set CXX")
+        note("Training without the compiler, which needs g++ or the C++ compiler that CXX names.")
+        compiled = False
+    cuda_graph = device.type == "cuda" and experiment.model.replayable
+    return Tuning(threads, bf16, compiled, suits_channels_last(device), kernels=True, cuda_graph=cuda_graph)
+
+
+def _compiling_pays(experiment: NetworkExperiment, device: torch.device, bf16: bool) -> bool:
     after = experiment.model.compile_after
-    if after and device.type == "cuda":
-        after = max(after, _GPU_COMPILES_AFTER)
     # Without bf16 the step is bound by arithmetic, and compiling gains a few per cent.
-    pays = bf16 and after and experiment.recipe.steps >= after
-    automatic = bool(device.type != "mps" and can_compile and pays)
-    return Tuning(threads, bf16, automatic if options.compile is None else options.compile)
-
-
-def loss_function(
-    model: nn.Module, device: torch.device, tuning: Tuning, parts: list[str]
-) -> Callable[[Tensor, Tensor], Tensor]:
-    """Move the model to the device, channels-last, and return its mean cross-entropy."""
-    torch.set_num_threads(tuning.threads)
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
-        torch.backends.cudnn.allow_tf32 = False  # or fp32 convolutions would keep 10 bits of 23
-    _keep_freed_memory()
-    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def loss(images: Tensor, labels: Tensor) -> Tensor:
-        with torch.autocast(device.type, torch.bfloat16, enabled=tuning.bf16):
-            logits = model(images)
-        return nn.functional.cross_entropy(logits.float(), labels)
-
-    if tuning.compiled:
-        _compile(matching_modules(model, parts).values() if parts else [model])
-    return loss
-
-
-def _compile(modules: Iterable[nn.Module]) -> None:
-    """Units of one shape share their code, so a deep ResNet compiles as quickly as a shallow one."""
-    torch.compiler.reset()  # or a sweep would reach the limit on recompiling, and go on uncompiled
-    torch._dynamo.config.recompile_limit = 64
-    for module in modules:
-        module.compile(dynamic=False)
-
-
-def eagerly() -> AbstractContextManager[object]:
-    """For evaluation: compiling again would cost more than it saves, and `load_run` could not repeat it."""
-    compiler_loaded = "torch._dynamo" in sys.modules  # asking it would load it, which takes seconds
-    return torch.compiler.set_stance("force_eager") if compiler_loaded else nullcontext()
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel, and each step then pays page faults to get them again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 2**31 - 1)
-        mallopt(mmap_max, 0)
+    if not (after and bf16) or device.type == "mps":
+        return False
+    return experiment.recipe.steps >= (max(after, _GPU_COMPILES_AFTER) if device.type == "cuda" else after)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.runs.store import RunFolder
 from goodnoise.experiments.training.evaluation import predict
+from goodnoise.experiments.training.fast_path import in_layout, place_model, suits_channels_last
+from goodnoise.experiments.training.generators import forked_generators
 from goodnoise.experiments.training.network import build_model
 from goodnoise.experiments.training.tensor_files import load_tensors
 
@@ -26,12 +29,21 @@ class TrainedNetwork(nn.Module):
         classes: the name of each logit's class.
         form: how the run read its image files.
         shape: the channels, height and width of the images that it takes.
+        channels_last: whether the model has that memory layout, and so is given its images in it.
     """
 
-    def __init__(self, model: nn.Module, preprocessor: Preprocessor, classes: list[str], form: Form) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        preprocessor: Preprocessor,
+        classes: list[str],
+        form: Form,
+        channels_last: bool = True,
+    ) -> None:
         super().__init__()
         self.model, self.preprocessor, self.classes, self.form = model, preprocessor, classes, form
         self.shape = (form.channels, form.size, form.size)
+        self.channels_last = channels_last
 
     def forward(self, images: Tensor) -> Tensor:
         """Logits for N x C x H x W images: uint8 from 0 to 255, or floats from 0 to 1."""
@@ -43,7 +55,7 @@ class TrainedNetwork(nn.Module):
             if not images.is_floating_point() or ((images < 0) | (images > 1)).any():
                 raise ValueError("images must be uint8 from 0 to 255, or floats from 0 to 1, not normalised")
             images = images * 255
-        logits: Tensor = self.model(self.preprocessor(images))
+        logits: Tensor = self.model(in_layout(self.preprocessor(images), self.channels_last))
         return logits
 
     def predict(self, images: Sequence[str | os.PathLike[str] | Image.Image]) -> list[str]:
@@ -58,10 +70,12 @@ class TrainedNetwork(nn.Module):
                 for image in images
             ]
         pixels = [picture.pixels for picture in pictures]
-        logits = predict(
-            self.model, self.preprocessor, torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2)
-        )
+        logits = self.logits(torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2))
         return [self.classes[label] for label in logits.argmax(1).tolist()]
+
+    def logits(self, images: Tensor) -> Tensor:
+        """For any number of uint8 images, in batches and without gradients. The result is on the CPU."""
+        return predict(self.model, self.preprocessor, images, channels_last=self.channels_last)
 
 
 def load_run(path: str | os.PathLike[str]) -> TrainedNetwork:
@@ -69,7 +83,11 @@ def load_run(path: str | os.PathLike[str]) -> TrainedNetwork:
 
     It imports and calls the `_target_` that the run's config names, so open only runs that you trust.
     """
-    folder = RunFolder(Path(path))
+    return load_network(RunFolder(Path(path)), torch.device("cpu"))
+
+
+def load_network(folder: RunFolder, device: torch.device) -> TrainedNetwork:
+    """Channels-last, unless that layout does not suit the device or the model."""
     record = folder.record()
     if not (record and record.state == "finished" and record.classes):
         raise UserError(f"{folder.path} holds no finished run of a network; `goodnoise runs` lists them.")
@@ -79,10 +97,20 @@ def load_run(path: str | os.PathLike[str]) -> TrainedNetwork:
             f"{folder.weights if weights is None else folder.preprocessing} is missing or damaged."
         )
     form = Form(**{key: value for key, value in record.settings["dataset"].items() if key in Form._fields})
-    with torch.random.fork_rng([]):  # building draws weights, which must not move the caller's generator
-        model = build_model(
-            Network.model_validate(record.settings["model"]), form.channels, form.size, len(record.classes)
-        )
-    model.load_state_dict(weights)
-    model.to(memory_format=torch.channels_last)
-    return TrainedNetwork(model, Preprocessor(**preprocessing), record.classes, form).eval()
+    settings, classes = Network.model_validate(record.settings["model"]), record.classes
+
+    def network(channels_last: bool) -> TrainedNetwork:
+        model = build_model(settings, form.channels, form.size, len(classes))
+        model.load_state_dict(weights)
+        place_model(model, device, channels_last)
+        preprocessor = Preprocessor(**preprocessing).to(device)
+        return TrainedNetwork(model, preprocessor, classes, form, channels_last).eval()
+
+    with forked_generators(device):  # building draws weights, which must not move the caller's generators
+        plain = network(channels_last=False)
+        if suits_channels_last(device):
+            with suppress(RuntimeError):  # as from a model that flattens with `view`
+                fast, images = network(channels_last=True), torch.randint(256, (2, *plain.shape)).byte()
+                if torch.allclose(fast.logits(images), plain.logits(images), rtol=1e-2, atol=1e-2):
+                    return fast
+    return plain

@@ -71,8 +71,10 @@ class Loop:
             self._save()
 
     def _add_point(self) -> None:
-        trainer = self.trainer
-        logits = predict(trainer.model, trainer.preprocessor, self.held_out.images, trainer.tuning.bf16)
+        trainer, tuning = self.trainer, self.trainer.tuning
+        logits = predict(
+            trainer.model, trainer.preprocessor, self.held_out.images, tuning.bf16, tuning.channels_last
+        )
         trainer.model.train()
         loss = float(trainer.loss_sum) / (trainer.step - (self.curve[-1].step if self.curve else 0))
         rate = learning_rate(trainer.recipe, trainer.step - 1)

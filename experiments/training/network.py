@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from goodnoise.experiments.config.network import Network, NetworkExperiment
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.streams import stream
+from goodnoise.experiments.training.generators import forked_generators, seed_generators
 from goodnoise.regularizers import PatchShuffle, attach
 
 
@@ -27,9 +28,13 @@ def build_model(network: Network, channels: int, size: int, classes: int) -> nn.
 class Regularization:
     """Puts the layers into `model`. `on_input` stays outside it, and is the caller's to apply."""
 
-    def __init__(self, model: nn.Module, experiment: NetworkExperiment, device: torch.device) -> None:
-        self.device = device
+    def __init__(
+        self, model: nn.Module, experiment: NetworkExperiment, device: torch.device, kernels: bool = True
+    ) -> None:
+        self.device, self.kernels = device, kernels
         self.on_input: nn.Module = nn.Identity()
+        # Both by the place in the bitmask, and the layer's number within that stage.
+        self.layers: dict[tuple[int, int], nn.Module] = {}
         self.seeds: dict[tuple[int, int], Tensor] = {}
         if not (regularizer := experiment.regularizer):
             return
@@ -54,14 +59,18 @@ class Regularization:
         if layer.state_dict():
             raise UserError(f"a regularizer's layer may hold no weights, but {type(layer).__name__} does")
         seeded = layer if isinstance(layer, PatchShuffle) else _OwnStream(layer)
+        if isinstance(layer, PatchShuffle):
+            layer.use_own_kernels = self.kernels
         number = sum(site[0] == place for site in self.seeds)
-        device = self.device if seeded is layer and self.device.type == "cuda" else "cpu"
+        self.layers[place, number] = layer
+        reads_seed_on_gpu = seeded is layer and self.kernels and self.device.type == "cuda"
+        device = self.device if reads_seed_on_gpu else "cpu"
         seeded.seed = self.seeds[place, number] = torch.zeros((), dtype=torch.int64, device=device)
         return seeded
 
 
 class _OwnStream(nn.Module):
-    """Keeps a layer that draws from the global generator from shifting the draws of the model's dropout."""
+    """Keeps a layer that draws from the global generators from shifting the draws of the model's dropout."""
 
     seed: Tensor
 
@@ -75,14 +84,7 @@ class _OwnStream(nn.Module):
         return x
 
     def _drawn(self, x: Tensor) -> Tensor:
-        with torch.random.fork_rng([] if x.is_cpu else [x.device.index], device_type=x.device.type):
-            seed_generator(x.device, int(self.seed))
+        with forked_generators(x.device):
+            seed_generators(x.device, int(self.seed))
             output: Tensor = self.layer(x)
         return output
-
-
-def seed_generator(device: torch.device, seed: int) -> None:
-    # `torch.manual_seed` visits every kind of device, which is slow next to a small network's step.
-    torch.default_generator.manual_seed(seed)
-    if device.type != "cpu":
-        torch.get_device_module(device).manual_seed(seed)

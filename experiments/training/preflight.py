@@ -6,14 +6,16 @@ from collections.abc import Sequence
 
 import torch
 
-from goodnoise.experiments.config.network import NetworkExperiment
+from goodnoise.experiments.config.network import NetworkExperiment, Noise, Regularizer
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.data.preprocessing import Preprocessor, check_whitening
-from goodnoise.experiments.data.splits import Split
+from goodnoise.experiments.data.preprocessing import check_whitening
 from goodnoise.experiments.errors import UserError, blamed_on
 from goodnoise.experiments.runs.signals import held_signals
+from goodnoise.experiments.training.fast_path import Tuning
 from goodnoise.experiments.training.hardware import choose_device, choose_tuning, count_gpus
 from goodnoise.experiments.training.trainer import Trainer
+from goodnoise.experiments.training.treatment_check import check_treatment
+from goodnoise.experiments.training.trial import trial_trainer
 
 _TIMED_SECONDS = 0.3
 _LARGEST_TIMED_BATCH = 64
@@ -31,39 +33,14 @@ def estimate(
     per_image: dict[str, float] = {}
     seconds = []
     for experiment in experiments:
-        dataset, recipe, regularizer = experiment.dataset, experiment.recipe, experiment.regularizer
-        images = torch.zeros(2, dataset.channels, dataset.size, dataset.size, dtype=torch.uint8)
-        if recipe.preprocessing.whiten:
-            check_whitening(images[0].numel())
-        for group, noise in [("noise", experiment.noise), ("test_noise", experiment.test_noise)]:
-            if noise and _first_time(tried, noise):
-                with blamed_on(f"{group}={noise.name}"):
-                    noise.partial()(images, generator=torch.Generator())
-        if regularizer and _first_time(tried, regularizer.layer, regularizer.on_input):
-            with blamed_on(f"regularizer={regularizer.name}"):
-                regularizer.layer.partial()(**regularizer.on_input)
-
+        dataset, recipe = experiment.dataset, experiment.recipe
         tuning = choose_tuning(experiment, options, device, threads)
         batch = min(recipe.batch_size, _LARGEST_TIMED_BATCH if device.type == "cpu" else recipe.batch_size)
-        kind = repr((experiment.model, images.shape, batch, tuning.bf16))
-        if _first_time(tried, kind, experiment.sites, regularizer and regularizer.layer.target):
-            size = batch if kind not in per_image else min(batch, 2)
-            small = experiment.model_copy(update={"recipe": recipe.model_copy(update={"batch_size": size})})
-            with blamed_on(f"model={experiment.model.name} cannot train on {_described(experiment)}"):
-                trainer = Trainer(
-                    small,
-                    0,
-                    Split(images.random_(256), torch.arange(2)),
-                    dataset.classes or 10,
-                    Preprocessor(torch.tensor(128.0), torch.tensor(128.0)),
-                    device,
-                    tuning._replace(compiled=False),
-                )
-                _check_output(trainer, dataset.classes or 10)
-                with held_signals():  # Numba would swallow an interrupt while it compiles
-                    trainer.advance()
-                if kind not in per_image:
-                    per_image[kind] = _seconds_a_step(trainer, recipe.steps) / size * turns
+        kind = repr((experiment.model, dataset.channels, dataset.size, batch, tuning.bf16))
+        with blamed_on(f"model={experiment.model.name} cannot train on {_described(experiment)}"):
+            _try_what_is_new(experiment, device, tuning, tried)
+            if kind not in per_image:
+                per_image[kind] = _seconds_a_step(experiment, device, tuning, batch) / batch * turns
         training = per_image[kind] * recipe.batch_size * recipe.steps
         testing = per_image[kind] * (0 if dataset.generated else 10_000)
         seconds.append(
@@ -72,10 +49,71 @@ def estimate(
     return seconds
 
 
-def _first_time(tried: set[str], *parts: object) -> bool:
-    new = repr(parts) not in tried
-    tried.add(repr(parts))
-    return new
+def _try_what_is_new(
+    experiment: NetworkExperiment, device: torch.device, tuning: Tuning, tried: set[str]
+) -> None:
+    """On the plain path, so that only a fault of the settings is refused."""
+    dataset, regularizer = experiment.dataset, experiment.regularizer
+    shape = (dataset.channels, dataset.size, dataset.size)
+    plain = tuning.with_only()._replace(bf16=False)
+
+    def is_new(*parts: object) -> bool:
+        key = repr((shape, *parts))
+        new = key not in tried
+        tried.add(key)
+        return new
+
+    if experiment.recipe.preprocessing.whiten:
+        check_whitening(math.prod(shape))
+    for group, noise in [("noise", experiment.noise), ("test_noise", experiment.test_noise)]:
+        if noise and is_new(noise):
+            _try_noise(f"{group}={noise.name}", noise, shape)
+    if regularizer and is_new(regularizer.layer, regularizer.on_input):
+        with blamed_on(f"regularizer={regularizer.name}"):
+            regularizer.layer.partial()(**regularizer.on_input)
+    model = (experiment.model, _classes(experiment), experiment.recipe.batch_size == 1)
+    if is_new(model):
+        _try_model(experiment.model_copy(update={"regularizer": None}), device, plain)
+    if regularizer and is_new(model, experiment.sites, _what_is_tried(regularizer)):
+        trainer = _small_trainer(experiment, device, plain)
+        with held_signals():  # Numba would swallow an interrupt while it compiles
+            check_treatment(trainer, experiment)
+
+
+def _what_is_tried(regularizer: Regularizer) -> object:
+    """PatchShuffle is tried at ε = 1, so a sweep over ε needs one trial."""
+    layer = regularizer.layer
+    ignored = {"epsilon"} if layer.target == "goodnoise.regularizers.PatchShuffle" else set()
+    return layer.model_dump(exclude=ignored), regularizer.on_input
+
+
+def _try_model(experiment: NetworkExperiment, device: torch.device, plain: Tuning) -> None:
+    trainer, twin = (_small_trainer(experiment, device, plain) for _ in range(2))
+    _check_output(trainer, _classes(experiment))
+    if not torch.isclose(trainer.compute_gradients(0), twin.compute_gradients(0), equal_nan=True):
+        raise UserError(
+            f"model={experiment.model.name} gives two results for one seed. It must draw from the global "
+            "generator of PyTorch, NumPy or Python, and not from one of its own."
+        )
+
+
+def _small_trainer(experiment: NetworkExperiment, device: torch.device, tuning: Tuning) -> Trainer:
+    return trial_trainer(
+        experiment, _classes(experiment), device, tuning, min(experiment.recipe.batch_size, 2)
+    )
+
+
+def _try_noise(setting: str, noise: Noise, shape: tuple[int, int, int]) -> None:
+    images = torch.full((2, *shape), 128, dtype=torch.uint8)
+    with blamed_on(setting):
+        first, second = (noise.partial()(images.clone(), generator=torch.Generator()) for _ in range(2))
+        if not torch.equal(first, second):
+            raise ValueError("it gives two results for one seed, and must draw from its `generator` alone")
+
+
+def _classes(experiment: NetworkExperiment) -> int:
+    """A folder's classes are not known before it is read."""
+    return experiment.dataset.classes or 10
 
 
 def _described(experiment: NetworkExperiment) -> str:
@@ -87,16 +125,29 @@ def _described(experiment: NetworkExperiment) -> str:
 @torch.no_grad()
 def _check_output(trainer: Trainer, classes: int) -> None:
     """Surplus logits would train without complaint, and predict classes that do not exist."""
-    images, _ = trainer.batches[0]
-    shape = tuple(trainer.model.eval()(images[:1]).shape)
+    images, _ = trainer.batch(0)
+    logits = trainer.model.eval()(images[:1])
     trainer.model.train()
+    shape = tuple(logits.shape) if isinstance(logits, torch.Tensor) else f"a {type(logits).__name__}"
     if shape != (1, classes):
         raise UserError(f"the model should give N x num_classes logits, but for 1 x {classes} gave {shape}")
 
 
-def _seconds_a_step(trainer: Trainer, steps: int) -> float:
+def _seconds_a_step(experiment: NetworkExperiment, device: torch.device, tuning: Tuning, batch: int) -> float:
+    """Uncompiled, since compiling takes minutes."""
+
+    def warmed_up(tuning: Tuning) -> Trainer:
+        trainer = trial_trainer(experiment, _classes(experiment), device, tuning, batch)
+        with held_signals():
+            trainer.advance()
+        return trainer
+
+    try:
+        trainer = warmed_up(tuning._replace(compiled=False))
+    except Exception:  # the run will find which fast path fails, and say so
+        trainer = warmed_up(tuning.with_only())
     times: list[float] = []
-    while sum(times) < _TIMED_SECONDS and len(times) < min(steps, 20):
+    while sum(times) < _TIMED_SECONDS and len(times) < min(experiment.recipe.steps, 20):
         start = time.perf_counter()
         trainer.advance()
         float(trainer.loss_sum)  # waits for a GPU

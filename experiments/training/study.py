@@ -2,16 +2,17 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
-from torch import nn
+from torch import Tensor
 
 from goodnoise.experiments import machine
 from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.images import load_images
-from goodnoise.experiments.data.preprocessing import Preprocessor, fit_preprocessor
+from goodnoise.experiments.data.preprocessing import fit_preprocessor
 from goodnoise.experiments.data.splits import Splits, polluted, split
 from goodnoise.experiments.errors import UserError, check_format
 from goodnoise.experiments.files import write_text
@@ -19,8 +20,10 @@ from goodnoise.experiments.runs.job import Job, Outcome
 from goodnoise.experiments.runs.provenance import processor
 from goodnoise.experiments.runs.store import RECORD_FORMAT
 from goodnoise.experiments.training.evaluation import error_rate, measure, predict
-from goodnoise.experiments.training.hardware import Tuning, choose_device, choose_tuning, count_gpus
-from goodnoise.experiments.training.loading import load_run
+from goodnoise.experiments.training.fast_path import Tuning, failure_message, is_compiler_error
+from goodnoise.experiments.training.fast_path_check import give_up, trusted_tuning
+from goodnoise.experiments.training.hardware import choose_device, choose_tuning, count_gpus, device_name
+from goodnoise.experiments.training.loading import load_network
 from goodnoise.experiments.training.loop import Loop, Point
 from goodnoise.experiments.training.preflight import estimate
 from goodnoise.experiments.training.tensor_files import load_tensors, save_tensors
@@ -46,7 +49,7 @@ def most_jobs(experiment: NetworkExperiment, options: Options) -> int:
 
 
 def run(job: Job, experiments: Sequence[NetworkExperiment]) -> Outcome:
-    experiment, device = experiments[0], choose_device(job.options.device, job.worker)
+    experiment, device = experiments[0], choose_device(job.options.device, job.worker, job.note)
     data, checksum = load_images(experiment.dataset, job.options)
     if checksum != job.data_checksum:
         raise UserError(f"{experiment.dataset.path} has changed since the command started. Run it again.")
@@ -54,20 +57,17 @@ def run(job: Job, experiments: Sequence[NetworkExperiment]) -> Outcome:
     torch.set_num_threads(job.threads)
     if job.finished_before:
         try:
-            network = load_run(job.folder.path).to(device)
-            return Outcome(
-                _measured(network.model, network.preprocessor, splits, job.seed, experiments), None
-            )
+            network = load_network(job.folder, device)
+            return Outcome(_measured(network.logits, splits, job.seed, experiments), None)
         except UserError as error:
             job.note(f"{error} Training it again.")
 
-    loop = _loop(job, experiment, splits, len(data.classes), device)
-    loop.run()
+    loop = _train(job, experiment, splits, len(data.classes), device)
     trainer, curve = loop.trainer, io.StringIO()
     csv.writer(curve, lineterminator="\n").writerows([Point._fields, *loop.curve])
     write_text(job.folder.metrics, curve.getvalue())
     facts = {
-        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else processor(),
+        "hardware": device_name(device),
         "precision": "bf16" if trainer.tuning.bf16 else "fp32",
         "threads": trainer.tuning.threads,
         "compiled": trainer.tuning.compiled,
@@ -80,47 +80,66 @@ def run(job: Job, experiments: Sequence[NetworkExperiment]) -> Outcome:
         (trainer.preprocessor, job.folder.preprocessing),
     ]:
         save_tensors({name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}, path)
-    results = _measured(trainer.model, trainer.preprocessor, splits, job.seed, experiments)
+    logits_of = partial(
+        predict, trainer.model, trainer.preprocessor, channels_last=trainer.tuning.channels_last
+    )
+    results = _measured(logits_of, splits, job.seed, experiments)
     return Outcome(results, facts, loop.earlier_seconds)
 
 
-def _loop(
+def _train(
     job: Job, experiment: NetworkExperiment, splits: Splits, classes: int, device: torch.device
 ) -> Loop:
     checkpoint = load_tensors(job.folder.checkpoint)
     if checkpoint is None and job.folder.checkpoint.exists():
         job.note(f"{job.folder.checkpoint} is damaged. Training from the start.")
-    tuning = choose_tuning(experiment, job.options, device, job.threads)
+    tuning = choose_tuning(experiment, job.options, device, job.threads, job.note)
     if checkpoint:
         check_format(checkpoint["format"], RECORD_FORMAT, job.folder.checkpoint)
         job.note(f"{job.folder.key} goes on from step {checkpoint['step']:,}.")
-        kept = Tuning(**checkpoint["tuning"])
+        kept = tuning._replace(**checkpoint["tuning"])
         # Another machine may lack the instructions or the compiler; its last bits differ anyway.
         tuning = kept if checkpoint["machine"] == [processor(), device.type] else tuning
+
+    def note(message: str) -> None:
+        job.progress(0)  # stops the run if what looks like a failure was an interrupt that a compiler garbled
+        job.note(message)
+
+    must_compile = bool(job.options.compile)
+    tuning = trusted_tuning(experiment, classes, device, tuning, note, must_compile)
     torch.set_num_threads(tuning.threads)
     train = polluted(splits.train, experiment.noise, job.seed, "train")
     preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images)
-    trainer = Trainer(experiment, job.seed, train, classes, preprocessor, device, tuning)
-    return Loop(trainer, splits.validation or splits.test, job, checkpoint)
+
+    def train_with(tuning: Tuning) -> Loop:
+        trainer = Trainer(experiment, job.seed, train, classes, preprocessor, device, tuning)
+        loop = Loop(trainer, splits.validation or splits.test, job, checkpoint)
+        loop.run()
+        return loop
+
+    try:
+        return train_with(tuning)
+    except Exception as error:
+        # The check has compiled other code, in float32, and perhaps before this machine's compiler broke.
+        if not (tuning.compiled and is_compiler_error(error)):
+            raise
+        give_up("compiled", failure_message(error), note, must_compile)
+    return train_with(tuning._replace(compiled=False))
 
 
 def _measured(
-    model: nn.Module,
-    preprocessor: Preprocessor,
-    splits: Splits,
-    seed: int,
-    experiments: Sequence[NetworkExperiment],
+    logits_of: Callable[[Tensor], Tensor], splits: Splits, seed: int, experiments: Sequence[NetworkExperiment]
 ) -> dict[str, float]:
     """In float32, after the last step: the clean error, and whatever the experiments ask for."""
     clean = experiments[0].model_copy(update={"test_noise": None})
     results = {}
     for condition, experiment in {e.condition: e for e in (clean, *experiments)}.items():
         test = polluted(splits.test, experiment.test_noise, seed, "test")
-        logits = predict(model, preprocessor, test.images)
+        logits = logits_of(test.images)
         for name in ["error", "accuracy", *(e.measure for e in experiments if e.condition == condition)]:
             results[name + condition] = measure(name, logits, test)
         if splits.validation:
             held = polluted(splits.validation, experiment.test_noise, seed, "validation")
-            error = error_rate(predict(model, preprocessor, held.images), held.labels)
+            error = error_rate(logits_of(held.images), held.labels)
             results |= {f"validation error{condition}": error, f"validation accuracy{condition}": 100 - error}
     return results

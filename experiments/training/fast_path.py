@@ -1,0 +1,110 @@
+"""The ways to make a step faster, and how each is switched on. With all of them off, it is plain PyTorch."""
+
+import ctypes
+import platform
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+from goodnoise.regularizers.sites import matching_modules
+
+# Each fast path's field of `Tuning`, and its name in messages. Later ones build on earlier ones.
+FAST_PATHS = {
+    "channels_last": "the channels-last layout",
+    "kernels": "goodnoise's kernels",
+    "compiled": "the compiler",
+    "cuda_graph": "a CUDA graph",
+}
+
+
+class Tuning(NamedTuple):
+    """The choices that change a result's last bits. A run keeps them when it resumes."""
+
+    threads: int
+    bf16: bool
+    compiled: bool
+    channels_last: bool = True
+    kernels: bool = True
+    cuda_graph: bool = True
+
+    def with_only(self, *fast_paths: str) -> Self:
+        return self._replace(**{name: name in fast_paths for name in FAST_PATHS})
+
+    @property
+    def fast_paths(self) -> list[str]:
+        return [name for name in FAST_PATHS if getattr(self, name)]
+
+
+def suits_channels_last(device: torch.device) -> bool:
+    """On MPS, its batch norm crashes or has wrong gradients (PyTorch issues 175189, 181411 and 188371)."""
+    return device.type != "mps"
+
+
+def in_layout(images: Tensor, channels_last: bool) -> Tensor:
+    """A preprocessor's output, which is channels-last, in the layout that the model has."""
+    # `contiguous` would leave the strides of a one-channel image, and convolutions go by those.
+    return images if channels_last else images.clone(memory_format=torch.contiguous_format)
+
+
+def place_model(model: nn.Module, device: torch.device, channels_last: bool) -> None:
+    model.to(device)
+    if channels_last:
+        model.to(memory_format=torch.channels_last)
+
+
+def tune_model(model: nn.Module, device: torch.device, tuning: Tuning, compile_parts: list[str]) -> None:
+    """Move the model to the device, and set it and this process up as `tuning` says."""
+    torch.set_num_threads(tuning.threads)
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+        torch.backends.cudnn.allow_tf32 = False  # or fp32 convolutions would keep 10 bits of 23
+    _keep_freed_memory()
+    place_model(model, device, tuning.channels_last)
+    for module in model.modules():
+        if hasattr(module, "use_own_kernels"):
+            module.use_own_kernels = tuning.kernels  # type: ignore[assignment]
+    if tuning.compiled:
+        _compile(matching_modules(model, compile_parts).values() if compile_parts else [model])
+
+
+def _compile(modules: Iterable[nn.Module]) -> None:
+    """Units of one shape share their code, so a deep ResNet compiles as quickly as a shallow one."""
+    torch.compiler.reset()  # or a sweep would reach the limit on recompiling, and go on uncompiled
+    torch._dynamo.config.recompile_limit = 64
+    for module in modules:
+        module.compile(dynamic=False)
+
+
+def is_compiler_error(error: Exception) -> bool:
+    return _compiler_is_loaded() and isinstance(error, torch._dynamo.exc.TorchDynamoException)
+
+
+def failure_message(error: Exception) -> str:
+    """One line. A C++ compiler's output runs to pages, and its first error is the telling one."""
+    lines = str(error).strip().splitlines() or [""]
+    telling = next((line for line in lines if " error: " in line), lines[0])
+    return f"a step fails ({type(error).__name__}: {telling.strip()})"
+
+
+def eagerly() -> AbstractContextManager[object]:
+    """For evaluation: compiling again would cost more than it saves, and `load_run` could not repeat it."""
+    return torch.compiler.set_stance("force_eager") if _compiler_is_loaded() else nullcontext()
+
+
+def _compiler_is_loaded() -> bool:
+    """Asking the compiler anything would load it, which takes seconds."""
+    return "torch._dynamo" in sys.modules
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the kernel, and each step then pays page faults to get them again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(mmap_max, 0)
