@@ -12,8 +12,8 @@ import torch
 
 from benchmarks.timing import CPU, GPU
 from goodnoise.experiments import machine
-from goodnoise.experiments.runs.provenance import processor
-from goodnoise.experiments.training.hardware import has_bf16
+from goodnoise.experiments.store.provenance import processor
+from goodnoise.experiments.training.fast.hardware import has_bf16
 
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 SECTIONS = ["tables", "networks", "layer", "overhead", "commands", "data", "scale"]

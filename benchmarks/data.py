@@ -12,7 +12,7 @@ from goodnoise.experiments.config.network import Preprocessing
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
 from goodnoise.experiments.data.splits import Split, polluted
-from goodnoise.experiments.training.evaluation import predict
+from goodnoise.experiments.evaluation.predictions import predict
 
 
 def _train_split(name: str) -> Split:

@@ -12,8 +12,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import plain
 from benchmarks.timing import CPU, GPU, configured, now, peak_flops, table, trainer
 from goodnoise.experiments import machine
-from goodnoise.experiments.training.fast_path import Tuning
-from goodnoise.experiments.training.study import RUNS_A_GPU
+from goodnoise.experiments.training.fast.tuning import Tuning
+from goodnoise.experiments.studies.network.runner import RUNS_A_GPU
 
 
 class Case(NamedTuple):
@@ -44,11 +44,11 @@ CASES = [
 def _ours(case: Case, barrier: Barrier) -> tuple[float, float, Tuning]:
     run = trainer(case.settings, case.device)
     for _ in range(3):
-        run.advance()
+        run.train_step()
     barrier.wait(1800)
     start = now()
     for _ in range(case.steps):
-        run.advance()
+        run.train_step()
     rate = case.steps / (now() - start)
     return rate, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, run.tuning
 

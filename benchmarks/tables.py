@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import plain
 from benchmarks.timing import command, configured, table
 from goodnoise.experiments import machine
-from goodnoise.experiments.runs.store import stored_runs
+from goodnoise.experiments.store.records import stored_runs
 
 # The cells to run, the plain loop's settings, and the steps that it is timed for.
 _TABLES = {

@@ -18,8 +18,8 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
 from goodnoise.experiments.data.splits import split
-from goodnoise.experiments.training.hardware import choose_tuning
-from goodnoise.experiments.training.trainer import Trainer
+from goodnoise.experiments.training.fast.hardware import choose_tuning
+from goodnoise.experiments.training.train import Trainer
 
 K = TypeVar("K")
 CPU, GPU = torch.device("cpu"), torch.device("cuda", 0)

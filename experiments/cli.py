@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for terminals that have no ε
     arguments = _arguments(argv)
     from goodnoise.experiments import commands  # only now, so that --help is quick
-    from goodnoise.experiments.runs.signals import handling
+    from goodnoise.experiments.signals import handling
 
     try:
         with handling([signal.SIGTERM], signal.default_int_handler):

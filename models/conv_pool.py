@@ -45,7 +45,7 @@ class _WinnersOnly(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        from goodnoise.models.pool_kernels import pool  # Numba takes a second to start
+        from goodnoise.models.kernels.pooling import pool  # Numba takes a second to start
 
         pooled, winners = pool(_convolved(x, weight, bias))
         ctx.save_for_backward(x, weight, winners)
@@ -54,7 +54,7 @@ class _WinnersOnly(torch.autograd.Function):
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
-        from goodnoise.models.pool_kernels import gradients
+        from goodnoise.models.kernels.pooling import gradients
 
         x, weight, winners = ctx.saved_tensors
         return gradients(gradient, x, weight, winners, ctx.needs_input_grad[0])

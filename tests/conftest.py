@@ -16,8 +16,8 @@ from goodnoise.experiments.config.composer import composing
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
 from goodnoise.experiments.data.splits import split
-from goodnoise.experiments.training.fast_path import Tuning
-from goodnoise.experiments.training.trainer import Trainer
+from goodnoise.experiments.training.fast.tuning import Tuning
+from goodnoise.experiments.training.train import Trainer
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")

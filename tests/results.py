@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from goodnoise.experiments.config.composer import composing
-from goodnoise.experiments.runs.plan import plan_table
-from goodnoise.experiments.runs.request import read_request
+from goodnoise.experiments.runs.planning import plan_table
+from goodnoise.experiments.config.command import read_command
 from tests.conftest import rows
 
 HEADER = "seed,reading,state,result,validation,key,format\n"
@@ -15,16 +15,16 @@ HEADER = "seed,reading,state,result,validation,key,format\n"
 
 def planned(name, *arguments, variant="default", config_dir=None):
     with composing(config_dir and Path(config_dir)) as composer:
-        return plan_table(name, read_request(arguments, composer), composer, variant)
+        return plan_table(name, read_command(arguments, composer), composer, variant)
 
 
-def add_lines(plan, result, seeds):
+def add_rows(plan, result, seeds):
     """As if trained: `result` takes a cell's axes and the seed, and gives a number, or None for no run."""
-    file = plan.folder / f"{plan.sheet.name}.runs.csv"
+    file = plan.folder / f"{plan.spec.name}.runs.csv"
     file.parent.mkdir(parents=True, exist_ok=True)
     lines = [
-        f"{seed},{cell.reading},finished,{value},,{cell.fingerprint}-s{seed},1\n"
-        for cell in plan.sheet.all_cells
+        f"{seed},{cell.result_name},finished,{value},,{cell.fingerprint}-s{seed},1\n"
+        for cell in plan.spec.all_cells
         for seed in seeds
         if (value := result(cell.axes, seed)) is not None
     ]

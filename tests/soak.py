@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from goodnoise.experiments.report.lines import read_lines
-from goodnoise.experiments.training.tensor_files import load_tensors
+from goodnoise.experiments.store.rows import read_rows
+from goodnoise.experiments.store.tensor_files import load_tensors
 from tests.conftest import rows, same_runs
 from tests.processes import alive, started, wait_until
 
@@ -45,7 +45,7 @@ def check_files(folder):
         elif file.suffix == ".json":
             json.loads(file.read_bytes())
         elif file.name.endswith(".runs.csv"):
-            read_lines(file)
+            read_rows(file)
         elif file.suffix in (".csv", ".yaml"):
             assert file.read_bytes().endswith(b"\n"), file
 

@@ -3,10 +3,12 @@ import pytest
 from scipy import stats
 
 from goodnoise.experiments.config.table import Claim
-from goodnoise.experiments.report.claims import judge, overall
-from goodnoise.experiments.report.sheet import Cell
-from goodnoise.experiments.report.statistics import estimate, prediction_margin
-from goodnoise.experiments.report.summaries import Summary
+from goodnoise.experiments.report.claims import judge
+from goodnoise.experiments.report.claims import overall
+from goodnoise.experiments.store.specs import Cell
+from goodnoise.experiments.report.statistics import estimate
+from goodnoise.experiments.report.statistics import prediction_margin
+from goodnoise.experiments.report.summaries import CellSummary
 
 WOBBLE = np.array([-1, 0, 1, -1, 1])  # mean 0 and sd 1: the interval is ± 1.24, and one more run ± 3.04
 
@@ -18,7 +20,7 @@ def helps(**changes):
 def table(none, new, paper=(None, None)):
     """Each of `none` and `new` has a row of seeds for each of its cells."""
     return [
-        Summary(Cell(axes={"method": method, "size": str(size)}, paper=printed), dict(enumerate(seeds)))
+        CellSummary(Cell(axes={"method": method, "size": str(size)}, paper=printed), dict(enumerate(seeds)))
         for method, cells, printed in zip(("none", "new"), (none, new), paper, strict=True)
         for size, seeds in enumerate(cells)
     ]

@@ -9,7 +9,7 @@ import pytest
 
 from goodnoise.experiments.config.command_line import typed
 from tests.conftest import TINY, rows, run_folders, write
-from tests.results import HEADER, add_lines, claim, planned, watch_figures
+from tests.results import HEADER, add_rows, claim, planned, watch_figures
 from tests.test_folder import fill
 
 SUMMARY, LINES = (Path(f"results/sweeps/s/summary.{kind}") for kind in ("csv", "runs.csv"))
@@ -28,11 +28,11 @@ def sweep_with(goodnoise, arguments, results, validations=None):
 
 def test_claims_and_the_papers_numbers_keep_their_own_metric(goodnoise):
     plan = planned("table5", "measure=accuracy", "name=x")
-    add_lines(
+    add_rows(
         planned("table5"), lambda axes, seed: 20 + seed if axes["regularizer"] == "none" else 5, range(5)
     )
-    shown = plan.sheet.model_copy(update={"claimed": []})
-    add_lines(
+    shown = plan.spec.model_copy(update={"claimed": []})
+    add_rows(
         type(plan)(shown, plan.folder, [], [], []),
         lambda axes, _: 80 if axes["regularizer"] == "none" else 95,
         range(5),
@@ -57,7 +57,7 @@ def test_another_measure_also_measures_what_the_claims_need(goodnoise):
 def test_a_setting_that_changes_no_key_still_acts():
     plan = planned("table4", "model.compile_after=7")
     assert {run.experiments[0].model.compile_after for run in plan.runs()} == {7}
-    assert plan.sheet == planned("table4").sheet
+    assert plan.spec == planned("table4").spec
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_log_scale_over_less_than_a_decade_has_plain_numbers(goodnoise, monkey
         "mine/table/t.yaml",
         "grids: [{axes: {recipe.lr: [1, 2]}}]\npanels: [{rows: [recipe.lr], plot: curves, log_y: true}]",
     )
-    add_lines(planned("t", config_dir="mine"), lambda axes, _: 20 * int(axes["recipe.lr"]), [0])
+    add_rows(planned("t", config_dir="mine"), lambda axes, _: 20 * int(axes["recipe.lr"]), [0])
     figures = watch_figures(monkeypatch)
     goodnoise("reproduce", "t", "--config-dir", "mine")
     labels = [label.get_text() for label in figures[0].axes[0].get_yticklabels(which="both")]

@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch import nn
 
-from goodnoise.experiments.training.fast_path import Tuning
-from goodnoise.experiments.training.fast_path_check import trusted_tuning
+from goodnoise.experiments.training.fast.tuning import Tuning
+from goodnoise.experiments.training.checks.fast_path import trusted_tuning
 from tests.conftest import CPU, ROOT, composed
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from goodnoise.experiments.config.network import Preprocessing
-from goodnoise.experiments.data import formats, images
+from goodnoise.experiments.data import formats
+from goodnoise.experiments.data import images
 from goodnoise.experiments.data.batches import Batches, pad_crop_flip
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor

@@ -13,12 +13,12 @@ from torch import nn
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.training import fast_path_check
-from goodnoise.experiments.training.check_cache import remembered
-from goodnoise.experiments.training.fast_path import Tuning
-from goodnoise.experiments.training.fast_path_check import trusted_tuning
-from goodnoise.experiments.training.trainer import Trainer
-from goodnoise.models import pool_kernels
+from goodnoise.experiments.training.checks import fast_path as fast_path_check
+from goodnoise.experiments.training.checks.cache import remembered
+from goodnoise.experiments.training.fast.tuning import Tuning
+from goodnoise.experiments.training.checks.fast_path import trusted_tuning
+from goodnoise.experiments.training.train import Trainer
+from goodnoise.models.kernels import pooling as pool_kernels
 from tests.conftest import CPU, TINY, composed, options, own_model, run_folders, same_runs, write
 
 EAGER = Tuning(1, bf16=False, compiled=False, cuda_graph=False)
@@ -33,7 +33,7 @@ def _nothing_remembered(tmp_path, monkeypatch):
 @pytest.fixture
 def compiler(monkeypatch):
     """Lets a function that changes the module stand in for the compiler."""
-    monkeypatch.setattr("goodnoise.experiments.training.hardware.cpp_compiler", lambda: "g++")
+    monkeypatch.setattr("goodnoise.experiments.training.fast.hardware.cpp_compiler", lambda: "g++")
     return lambda change: monkeypatch.setattr(nn.Module, "compile", lambda module, **_: change(module))
 
 
@@ -151,7 +151,7 @@ def test_a_batch_too_large_for_float32_is_checked_in_part(compiler, monkeypatch)
 def test_auto_goes_on_without_a_wrong_compiler_and_true_is_refused(goodnoise, compiler, monkeypatch):
     compiler(spoil_one_gradient)
     assert "compile=true, but" in goodnoise("train", *TINY, "compile=true", code=1).err
-    monkeypatch.setattr("goodnoise.experiments.training.hardware._compiling_pays", lambda *_: True)
+    monkeypatch.setattr("goodnoise.experiments.training.fast.hardware._compiling_pays", lambda *_: True)
     assert "Training without the compiler" in goodnoise("train", *TINY).out
     assert not record()["compiled"]
     goodnoise("train", *TINY, "compile=false", "runs_dir=plain")
@@ -167,7 +167,7 @@ def test_auto_goes_on_without_a_broken_compiler(goodnoise, compiler, monkeypatch
             "C++ compile error\n\ng++ -O3 main.cpp\nmain.cpp:1: fatal error: Python.h: No such file"
         )
 
-    monkeypatch.setattr("goodnoise.experiments.training.hardware._compiling_pays", lambda *_: True)
+    monkeypatch.setattr("goodnoise.experiments.training.fast.hardware._compiling_pays", lambda *_: True)
     if passed_before:
         compiler(lambda module: None)
         goodnoise("train", *TINY, "runs_dir=earlier")
@@ -234,7 +234,7 @@ def test_an_answer_is_remembered_by_model_shapes_device_and_versions(monkeypatch
     assert is_asked(regularizer="patchshuffle", regularizer__layers="all")
     monkeypatch.setattr(torch, "__version__", "99")
     assert is_asked()
-    monkeypatch.setattr("goodnoise.experiments.training.hardware.processor", lambda: "another")
+    monkeypatch.setattr("goodnoise.experiments.training.fast.hardware.processor", lambda: "another")
     assert is_asked()
 
 

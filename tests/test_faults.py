@@ -8,8 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from goodnoise.experiments.runs.signals import handling, held_signals
-from goodnoise.experiments.runs.store import RunFolder
+from goodnoise.experiments.signals import handling
+from goodnoise.experiments.signals import held_signals
+from goodnoise.experiments.store.records import RunFolder
 from tests import soak
 from tests.conftest import TINY, rows, run_folders, same_runs, write
 from tests.processes import alive, started, wait_until

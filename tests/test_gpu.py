@@ -10,9 +10,9 @@ from torch.utils.checkpoint import checkpoint
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.training.fast_path import Tuning
-from goodnoise.experiments.training.fast_path_check import trusted_tuning
-from goodnoise.experiments.training.trainer import Trainer
+from goodnoise.experiments.training.fast.tuning import Tuning
+from goodnoise.experiments.training.checks.fast_path import trusted_tuning
+from goodnoise.experiments.training.train import Trainer
 from goodnoise.regularizers import PatchShuffle, patch_shuffle
 from tests.conftest import composed, is_a_run, options, run_folders, trainer_of, weights
 
@@ -81,7 +81,7 @@ def learnt(trainer):
     flat = nn.utils.parameters_to_vector
     before = flat(p.detach().contiguous() for p in trainer.model.parameters())
     for _ in range(4):
-        trainer.advance()
+        trainer.train_step()
     change = flat(p.detach().contiguous() for p in trainer.model.parameters()) - before
     return change.cpu(), [buffer.cpu() for buffer in trainer.model.buffers()]
 

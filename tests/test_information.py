@@ -169,11 +169,11 @@ def test_with_more_features_than_rows_nothing_can_be_shown():
 def test_additive_noise_goes_to_the_numeric_columns_by_name_or_in_order():
     x, y, z, w = sample(200)
     table = pd.DataFrame({"line": np.where(np.arange(200) % 3, "north", "south"), "reading": x, "hum": w})
-    expected = task_entropy(table, y) - task_entropy(table.assign(reading=x - 0.5 * z), y)
+    expected = task_entropy(table, y) - task_entropy(table.assign(result_name=x - 0.5 * z), y)
     assert expected > 0.1
     in_order = np.column_stack([-0.5 * z, np.zeros(200)])
     named = pd.DataFrame({"hum": 0, "reading": -0.5 * z})
-    found = [mutual_information(table, y, noise, additive=True) for noise in (in_order, named, named.reading)]
+    found = [mutual_information(table, y, noise, additive=True) for noise in (in_order, named, named.result_name)]
     assert found == pytest.approx([expected] * 3, abs=0.005)
     for noise, message in [
         (np.ones((200, 3)), "column 'line' of X is text"),

@@ -16,7 +16,8 @@ from goodnoise.experiments.config.composer import composing
 from goodnoise.experiments.config.schema import Incidental
 from goodnoise.experiments.config.syntax import syntax_hash
 from goodnoise.experiments.config.versions import VERSIONS
-from goodnoise.experiments.runs.key import fingerprint, superseded_fingerprints
+from goodnoise.experiments.store.keys import fingerprint
+from goodnoise.experiments.store.keys import superseded_fingerprints
 from tests.conftest import ROOT, TINY, composed, run_folders, write
 
 RUNS = {
@@ -36,9 +37,10 @@ NETWORKS = {"lenet", "resnet", "shuffled", "idle", "noisy", "tested", "folder"}
 # Prints, for the source as it is and then for each file edited in turn, every run's fingerprint and reading.
 EDITING = """
 import json, sys
-from goodnoise.experiments.config import schema, source
+from goodnoise.experiments.config import schema
+from goodnoise.experiments.config import source
 from goodnoise.experiments.config.composer import composing
-from goodnoise.experiments.runs.key import fingerprint
+from goodnoise.experiments.store.keys import fingerprint
 
 runs, files = json.loads(sys.argv[1])
 with composing() as composer:

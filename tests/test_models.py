@@ -4,7 +4,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from goodnoise.experiments.training.network import Regularization, build_model
+from goodnoise.experiments.training.method import Regularization, build_model
 from goodnoise.models import LeNet, NetworkInNetwork, PlainSVHN, ResNet, caffe
 from goodnoise.models.conv_pool import ConvPool
 from tests.conftest import CPU, composed

@@ -24,7 +24,7 @@ from goodnoise.regularizers.patchshuffle import _triton_runs_on
 shapes = st.tuples(st.integers(1, 3), st.integers(1, 4), st.integers(1, 13), st.integers(1, 13))
 patches = st.tuples(st.integers(1, 10), st.integers(1, 10))
 layouts = st.sampled_from([torch.contiguous_format, torch.channels_last])
-readings = st.sampled_from(["elements", "rows_and_columns"])
+by_result_name = st.sampled_from(["elements", "rows_and_columns"])
 
 
 def numbered(*shape):
@@ -35,7 +35,7 @@ def seeded(seed=0):
     return torch.Generator().manual_seed(seed)
 
 
-@given(shapes, patches, layouts, st.booleans(), readings)
+@given(shapes, patches, layouts, st.booleans(), by_result_name)
 def test_every_patch_keeps_its_values_and_the_input_is_unchanged(shape, patch, layout, per_channel, permute):
     x = numbered(*shape).contiguous(memory_format=layout)
     y = patch_shuffle(x, patch, 1, per_channel=per_channel, permute=permute)
@@ -81,7 +81,7 @@ def test_dtypes(dtype):
     assert torch.equal(patch_shuffle(x.to(dtype), 2, 1, generator=seeded()), expected)
 
 
-@given(shapes, patches, layouts, st.booleans(), readings)
+@given(shapes, patches, layouts, st.booleans(), by_result_name)
 def test_the_way_by_index_gives_the_same_result(shape, patch, layout, per_channel, permute):
     x = numbered(*shape).contiguous(memory_format=layout)
     wide = x.to(torch.complex128).requires_grad_()  # too wide for the kernels
@@ -152,7 +152,7 @@ def test_without_triton_a_gpu_takes_the_other_way_and_says_why(monkeypatch):
     zeros, gpu = torch.zeros, torch.device("cuda", 99)
     monkeypatch.setattr(torch, "zeros", lambda *shape, dtype, device: zeros(*shape, dtype=dtype))
     monkeypatch.setitem(sys.modules, "triton", None)
-    monkeypatch.delitem(sys.modules, "goodnoise.regularizers.cuda_swaps", raising=False)
+    monkeypatch.delitem(sys.modules, "goodnoise.regularizers.kernels.cuda_swaps", raising=False)
     with pytest.warns(UserWarning, match="Triton cannot run.*ModuleNotFoundError"):
         assert not _triton_runs_on(gpu)
 
@@ -310,7 +310,8 @@ def test_the_gpus_kernel_makes_the_cpus_swaps_in_tritons_interpreter():
     pytest.importorskip("triton")
     code = """if True:
         import itertools, torch
-        from goodnoise.regularizers import cuda_swaps, swaps
+        from goodnoise.regularizers.kernels import cuda_swaps
+        from goodnoise.regularizers.kernels import cpu_swaps as swaps
 
         layouts, either = [torch.contiguous_format, torch.channels_last], [False, True]
         readings = [[((2, 3), (1, 1))], [((9, 1), (1, 2)), ((1, 2), (9, 1))]]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from goodnoise.experiments.config.yaml_files import PACKAGED
-from goodnoise.experiments.runs.key import fingerprint
+from goodnoise.experiments.store.keys import fingerprint
 from tests.conftest import TINY, composed, rows, run_folders, write
 
 SHUFFLE = "regularizer=patchshuffle"

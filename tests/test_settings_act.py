@@ -13,9 +13,10 @@ from goodnoise.experiments.config.experiment import GROUPS
 from goodnoise.experiments.config.schema import Mark
 from goodnoise.experiments.config.yaml_files import PACKAGED, read_yaml
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.runs.key import fingerprint
-from goodnoise.experiments.runs.plan import plan_sweep, plan_table
-from goodnoise.experiments.runs.request import read_request
+from goodnoise.experiments.store.keys import fingerprint
+from goodnoise.experiments.runs.planning import plan_sweep
+from goodnoise.experiments.runs.planning import plan_table
+from goodnoise.experiments.config.command import read_command
 from tests.conftest import TINY, composed, rows, run_folders, write
 
 SHUFFLE = "regularizer=patchshuffle"
@@ -32,7 +33,7 @@ CHECKED_WITH_THE_DATA = {"dataset.path", "dataset.classes", "dataset.full_size"}
 
 def planned(*arguments, table=None, config_dir=None):
     with composing(config_dir and Path(config_dir)) as composer:
-        request = read_request(arguments, composer)
+        request = read_command(arguments, composer)
         return (plan_table(table, request, composer) if table else plan_sweep(request, composer)).planned
 
 
@@ -70,7 +71,7 @@ def another(value):
 
 
 def identity(experiment):
-    return fingerprint(experiment, experiment.dataset.checksum), experiment.reading
+    return fingerprint(experiment, experiment.dataset.checksum), experiment.result_name
 
 
 @pytest.mark.parametrize(("group", "name"), CHOICES)
@@ -189,7 +190,7 @@ def test_overrides_add_up_as_in_hydra():
         schedule = planned(*arguments)[0].experiment.recipe.schedule
         assert (schedule.gamma, schedule.power) == (0.5, 0.1)
     with composing() as composer:
-        assert list(read_request(["seed=0,1", "++seed=3"], composer).seeds(1)) == [3]
+        assert list(read_command(["seed=0,1", "++seed=3"], composer).seeds(1)) == [3]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from goodnoise.experiments.config.schema import _code_identity
 from goodnoise.experiments.report.layout import panels_of
 from goodnoise.experiments.report.summaries import summarise
 from goodnoise.experiments.runs.launch import Launcher
-from goodnoise.experiments.runs.plan import plan_sweep
-from goodnoise.experiments.runs.request import read_request
+from goodnoise.experiments.runs.planning import plan_sweep
+from goodnoise.experiments.config.command import read_command
 from tests.conftest import TINY, rows, run_folders, write
 from tests.test_folder import fill
 
@@ -70,8 +70,8 @@ def test_the_best_setting_is_chosen_on_validation_if_there_is_one(goodnoise):
 )
 def test_the_plot_suits_the_axes(goodnoise, arguments, plot):
     with composing() as composer:
-        sheet = plan_sweep(read_request(arguments, composer), composer).sheet
-    assert [panel.plot for panel in panels_of(sheet, summarise(sheet.cells, {}, {}))] == [plot]
+        spec = plan_sweep(read_command(arguments, composer), composer).spec
+    assert [panel.plot for panel in panels_of(spec, summarise(spec.cells, {}, {}))] == [plot]
     goodnoise("train", "-m", *TINY, *arguments, "name=s")
     assert Path("results/sweeps/s/summary.png").exists()
 
@@ -126,7 +126,7 @@ def test_jobs_and_threads_respect_cores_and_memory(monkeypatch, cores, gigabytes
     monkeypatch.setattr(machine, "cores", lambda: cores)
     monkeypatch.setattr(machine, "memory", lambda: gigabytes * 10**9)
     with composing() as composer:
-        request = read_request([*arguments, "device=cpu"], composer)
+        request = read_command([*arguments, "device=cpu"], composer)
         launcher = Launcher(composer, request.hydra, request.options, plan_sweep(request, composer).runs())
     assert (launcher.jobs, launcher.threads) == expected
 

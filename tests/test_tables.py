@@ -57,12 +57,12 @@ def test_picking_by_a_tables_axes_plans_those_cells_and_their_baselines(name, ar
 def test_any_other_override_makes_a_custom_table(name, argument, runs):
     plan = planned(name, argument)
     assert (len(plan.runs()), plan.folder.parent) == (runs, Path("results/custom"))
-    assert plan.sheet.differences == argument
+    assert plan.spec.differences == argument
 
 
 def test_the_papers_numbers_are_in_their_cells():
     def paper(name, *values):
-        (cell,) = (cell for cell in planned(name).sheet.cells if tuple(cell.axes.values()) == values)
+        (cell,) = (cell for cell in planned(name).spec.cells if tuple(cell.axes.values()) == values)
         return cell.paper
 
     assert paper("table1", "patchshuffle", "0.05", "2x2") == 5.66
@@ -129,7 +129,7 @@ def test_every_target_at_the_smoke_budget(goodnoise, monkeypatch, name):
     assert any(map(drawn_numbers, figures[0].axes))
     cells = rows(folder / f"{name}.csv")
     assert cells
-    if planned(name, *TINY).sheet.cells:
+    if planned(name, *TINY).spec.cells:
         assert list(cells[0])[-6:] == ["mean", "sd", "ci_low", "ci_high", "n", "paper"]
         assert all(cell["mean"] and not cell["paper"] for cell in cells)
         assert r"\toprule" in (folder / f"{name}.tex").read_text(encoding="utf-8")
@@ -162,7 +162,7 @@ def test_published_lines_do_not_count_for_a_user_and_are_left_alone(goodnoise):
 
 def test_a_line_with_an_outdated_key_is_kept_but_fills_no_cell(goodnoise, monkeypatch):
     goodnoise("reproduce", "table5", *PICK, *TINY)
-    monkeypatch.setattr("goodnoise.experiments.runs.key.RESULTS_VERSION", 2)
+    monkeypatch.setattr("goodnoise.experiments.store.keys.RESULTS_VERSION", 2)
     goodnoise("report")
     assert len(rows("results/smoke/table5.runs.csv")) == 2
     assert not any(cell["mean"] for cell in rows("results/smoke/table5.csv"))
@@ -178,7 +178,7 @@ def test_a_custom_table_says_what_differs_and_fills_no_other(goodnoise):
 def test_figure3_is_the_minima_of_table1(goodnoise):
     plan = planned("table1")
     header = "seed,reading,state,result,validation,key,format\n"
-    lines = [f"0,error,finished,{cell.paper + 1},,{cell.fingerprint}-s0,1\n" for cell in plan.sheet.cells]
+    lines = [f"0,error,finished,{cell.paper + 1},,{cell.fingerprint}-s0,1\n" for cell in plan.spec.cells]
     write("results/paper/table1.runs.csv", header + "".join(lines))
     out = goodnoise("reproduce", "figure3", "table1").out
     cells = rows("results/paper/figure3.csv")

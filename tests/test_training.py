@@ -12,9 +12,10 @@ from torch import nn
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.training.evaluation import measure, plain_to_busy
-from goodnoise.experiments.training.solver import Solver, learning_rate
-from goodnoise.experiments.training.trainer import Trainer
+from goodnoise.experiments.evaluation.predictions import measure
+from goodnoise.experiments.evaluation.predictions import plain_to_busy
+from goodnoise.experiments.training.optimizers import Solver, learning_rate
+from goodnoise.experiments.training.train import Trainer
 from tests.conftest import (
     TINY,
     composed,
@@ -149,8 +150,8 @@ def test_compiled_units_shuffle_exactly_where_eager_ones_do(monkeypatch):
     )
     eager, compiled = trainer_of(experiment), trainer_of(experiment, compiled=True)
     for _ in range(3):
-        eager.advance()
-        compiled.advance()
+        eager.train_step()
+        compiled.train_step()
     torch.testing.assert_close(compiled.model.state_dict(), eager.model.state_dict(), rtol=1e-3, atol=1e-4)
 
 
@@ -180,7 +181,7 @@ def test_zero_epsilon_gives_the_baselines_weights(goodnoise):
         for layer in trainer.regularization.layers.values():
             layer.epsilon = epsilon
         for _ in range(3):
-            trainer.advance()
+            trainer.train_step()
         return trainer.model.state_dict()
 
     baseline = trained()
@@ -291,7 +292,7 @@ def test_a_run_is_the_same_alone_and_as_a_sweeps_third(goodnoise):
 def test_a_new_test_noise_does_not_retrain(goodnoise, monkeypatch):
     goodnoise("train", *TINY, "test_noise=occlusion", "runs_dir=direct")
     goodnoise("train", *TINY)
-    monkeypatch.setattr("goodnoise.experiments.training.loop.Loop.run", None)
+    monkeypatch.setattr("goodnoise.experiments.training.consumers.Loop.run", None)
     assert "only to be measured" in goodnoise("train", *TINY, "test_noise=occlusion").out
     direct, later = (json.loads((run_folders(d)[0] / "record.json").read_text()) for d in ("direct", "runs"))
     assert later["results"] == direct["results"]

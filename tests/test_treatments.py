@@ -13,8 +13,9 @@ from torchvision.transforms import RandomErasing
 
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
-from goodnoise.experiments.data.splits import polluted, split
-from goodnoise.experiments.training.trainer import Trainer
+from goodnoise.experiments.data.splits import polluted
+from goodnoise.experiments.data.splits import split
+from goodnoise.experiments.training.train import Trainer
 from goodnoise.regularizers import PerImage
 from tests.conftest import (
     TINY,
@@ -57,7 +58,7 @@ def test_every_step_site_and_seed_has_draws_of_its_own(name):
     trainer, x, outputs = trainer_of(composed(budget="smoke", **settings)), torch.rand(8, 8, 4, 4), []
     for trainer.seed in (0, 1):
         for _ in range(3):
-            trainer.advance()
+            trainer.train_step()
             outputs += [next(stage.children())(x) for stage in (trainer.model.stage1, trainer.model.stage2)]
         trainer.step = 0
     assert len(torch.stack(outputs).unique(dim=0)) == 12
@@ -68,7 +69,7 @@ def test_the_model_is_given_shuffled_images_whose_colours_moved_together():
     settings["regularizer.patch"] = "3x3"  # generated images are flat within patches of 2x2
     trainer, seen = trainer_of(composed(budget="smoke", dataset="cifar10", **settings)), []
     trainer.model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
-    trainer.advance()
+    trainer.train_step()
     clean, (given,) = trainer.batches[0][0], seen
     assert not torch.equal(given, clean)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import TINY, rows, run_folders, same_runs, write
-from tests.results import add_lines, claim, drawn_numbers, planned, watch_figures
+from tests.results import add_rows, claim, drawn_numbers, planned, watch_figures
 
 BEST_SETTING = {"regularizer": "patchshuffle", "regularizer.patch": "4x4", "regularizer.layers": "11111"}
 MINE = ("--config-dir", "mine", *TINY)
@@ -48,7 +48,7 @@ def test_medium_keeps_the_papers_data_and_a_table_without_that_form_keeps_all():
     assert {(None, 30000, 128, 50000), (20, 16000, 128, 9000)} < {
         summary(each) for each in planned("table2", "budget=medium").planned
     }
-    assert planned("table5", "budget=medium").sheet.cells == planned("table5").sheet.cells
+    assert planned("table5", "budget=medium").spec.cells == planned("table5").spec.cells
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_the_report_shows_all_readings_together(goodnoise, monkeypatch):
                 else None
             )
 
-        add_lines(planned("table4", variant=variant), result, range(3))
+        add_rows(planned("table4", variant=variant), result, range(3))
     figures = watch_figures(monkeypatch)
     goodnoise("report")
 
@@ -149,7 +149,7 @@ def test_a_users_variants_are_kept_apart_and_redrawn_without_their_file(goodnois
 
 def test_a_users_claim_without_a_count_takes_the_commands(goodnoise):
     write("mine/table/t.yaml", re.sub(r"seeds: \d, ", "", TABLE))
-    add_lines(
+    add_rows(
         planned("t", config_dir="mine"),
         lambda axes, seed: 9 + seed**2 * (axes["regularizer"] == "none"),
         range(5),
@@ -172,7 +172,7 @@ def test_with_a_time_limit_the_cheapest_open_claim_comes_first(goodnoise):
 
 def test_all_with_a_time_limit_finishes_claims_before_other_cells(goodnoise, monkeypatch):
     files = {"t": write("mine/table/t.yaml", TABLE.replace("[none, patch", "[spatial_dropout, none, patch"))}
-    monkeypatch.setattr("goodnoise.experiments.reproducing.table_files", lambda _: files)
+    monkeypatch.setattr("goodnoise.experiments.commands.reproduce.table_files", lambda _: files)
     out = goodnoise("reproduce", "all", "max_time=1h", *MINE).out
     assert re.findall(r"^(t\b.*): \d cells.*(\d) to do", out, re.M) == [
         ("t, claim cheap", "6"),
@@ -200,7 +200,7 @@ def test_max_time_saves_and_stops_and_the_same_command_goes_on(goodnoise, monkey
 def test_a_plot_leaves_out_the_papers_numbers_for_other_sizes(goodnoise, monkeypatch):
     figures = watch_figures(monkeypatch)
     for budget in ("medium", "quick"):
-        add_lines(planned("table2", f"budget={budget}"), lambda *_: 50, [0])
+        add_rows(planned("table2", f"budget={budget}"), lambda *_: 50, [0])
         goodnoise("reproduce", "table2", f"budget={budget}")
     medium, quick = (set(drawn_numbers(figure.axes[1])) for figure in figures)
     assert 22.12 in medium

@@ -1,2 +1,2 @@
 name: describe
-_target_: goodnoise.experiments.config.tabular.DescribeExperiment
+_target_: goodnoise.experiments.studies.tabular.schema.DescribeExperiment

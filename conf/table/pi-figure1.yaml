@@ -8,7 +8,7 @@ settings: {dataset: stl10, model: lenet5}
 grids:
   - axes:
       measure: [entropy_busiest, entropy_plainest, entropy_busy_tenth, entropy_plain_tenth]
-picture: {_target_: goodnoise.experiments.pictures.images.busy_and_plain}
+picture: {_target_: goodnoise.experiments.studies.network.pictures.busy_and_plain}
 
 labels:
   measure:

@@ -3,7 +3,7 @@ caption: An image of STL-10 (Coates, Lee and Ng). Added noise is on the scale 0 
 cost: Seconds, once STL-10 is downloaded.
 settings: {dataset: stl10}
 picture:
-  _target_: goodnoise.experiments.pictures.images.noisy
+  _target_: goodnoise.experiments.studies.network.pictures.noisy
   noises:
     salt_pepper: [{level: 0.1}, {level: 0.3}, {level: 0.5}]
     gaussian: [{mean: 0.0, sd: 0.5}, {mean: 0.5, sd: 0.0}, {mean: 0.5, sd: 0.5}]

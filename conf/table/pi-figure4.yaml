@@ -17,7 +17,7 @@ grids:
       - [[100.00, 91.82, 92.80, 93.46, null], &none [null, null, null, null, null], *none]
       - [[96.67, 93.55, 93.75, 92.73, null], *none, *none]
       - [[97.19, 94.54, 95.68, 94.58, null], *none, *none]
-picture: {_target_: goodnoise.experiments.pictures.rectifying.panels}
+picture: {_target_: goodnoise.experiments.studies.tabular.pictures.panels}
 
 labels:
   dataset: {name: Data set, values: {toy: Toy, iris: Iris, wine: Wine}}

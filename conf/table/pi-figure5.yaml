@@ -17,7 +17,7 @@ grids:
       - [[100.00, 90.91, 92.00, 76.92, null], &none [null, null, null, null, null], *none]
       - [[88.67, 88.39, 89.38, 66.67, null], *none, *none]
       - [[94.94, 92.35, 94.58, 94.37, null], *none, *none]
-picture: {_target_: goodnoise.experiments.pictures.rectifying.panels}
+picture: {_target_: goodnoise.experiments.studies.tabular.pictures.panels}
 
 labels:
   dataset: {name: Data set, values: {toy: Toy, iris: Iris, wine: Wine}}

@@ -10,7 +10,7 @@ grids:
   - axes:
       measure: [angle, tilt, all_points, original_points]
       study.panel: [clean, noisy, rectified, excessive, searched]
-picture: {_target_: goodnoise.experiments.pictures.rectifying.panels, direction: true}
+picture: {_target_: goodnoise.experiments.studies.tabular.pictures.panels, direction: true}
 
 labels:
   measure:

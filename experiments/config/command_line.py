@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from goodnoise.experiments.config.overrides import spelled
+from goodnoise.experiments.config.overrides import as_text
 
 _PLAIN = r"[A-Za-z0-9_./+-]+"
 _NOT_TEXT_TO_HYDRA = r"(?i)true|false|null|[-+]?(inf|nan|\d*\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+|[1-9]\d*(_\d+)+)"
@@ -23,7 +23,7 @@ def typed(settings: Mapping[str, Sequence[Any]], config_dir: Path | None = None)
 def typed_text(text: str) -> str:
     """A value as an axis shows it."""
     is_list = re.fullmatch(r"[\[{][\w.,:+\[\]{}-]*[\]}]", text)
-    return text if is_list or re.fullmatch(_PLAIN, text) else spelled(text, quote=True)
+    return text if is_list or re.fullmatch(_PLAIN, text) else as_text(text, quote=True)
 
 
 def seeds_override(seeds: Collection[int]) -> str:
@@ -45,11 +45,11 @@ def _value(key: str, value: object) -> str:
     if isinstance(value, float):
         return repr(value)
     if not isinstance(value, str):
-        return spelled(value)
+        return as_text(value)
     if value.startswith("/"):
         value = _portable(Path(value))
     plain = re.fullmatch(_PLAIN, value) and not re.fullmatch(_NOT_TEXT_TO_HYDRA, value)
-    return spelled(value, quote=not plain)
+    return as_text(value, quote=not plain)
 
 
 def _portable(path: Path) -> str:

@@ -19,8 +19,11 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from goodnoise.experiments.config import conflicts
 from goodnoise.experiments.config.experiment import GROUPS, Experiment
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.config.overrides import flattened, for_hydra
-from goodnoise.experiments.config.schema import checked, suggestion, targets_in
+from goodnoise.experiments.config.overrides import flattened
+from goodnoise.experiments.config.overrides import for_hydra
+from goodnoise.experiments.config.schema import checked
+from goodnoise.experiments.config.schema import suggestion
+from goodnoise.experiments.config.schema import targets_in
 from goodnoise.experiments.config.yaml_files import PACKAGED, check_config_dir, check_config_file, read_yaml
 from goodnoise.experiments.errors import UserError, blamed_on
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from goodnoise.experiments.config.overrides import flattened, spelled
+from goodnoise.experiments.config.overrides import flattened
+from goodnoise.experiments.config.overrides import as_text
 from goodnoise.experiments.errors import UserError
 
 # These reach the regularizer's layer only through an interpolation, as in `p: ${..epsilon}`.
@@ -24,7 +25,7 @@ def refuse_overwritten(values: Mapping[str, Any], replaceable: Collection[str]) 
         for first, second in itertools.product(leaves[earlier].items(), leaves[later].items()):
             if _overlap(first[0], second[0]) and first != second:
                 raise UserError(
-                    f"{later}={spelled(values[later])} would overwrite {earlier}={spelled(values[earlier])}. "
+                    f"{later}={as_text(values[later])} would overwrite {earlier}={as_text(values[earlier])}. "
                     f"Give it once, as {earlier}=..."
                 )
 
@@ -38,7 +39,7 @@ def refuse_overruled_augmentation(values: Mapping[str, Any], replaceable: Collec
         asked, acting = given.get(f"dataset.{name}"), given.get(f"recipe.{name}")
         if None not in (asked, acting) and asked != acting:
             raise UserError(
-                f"recipe.{name}={spelled(acting)} would overrule dataset.{name}={spelled(asked)}. "
+                f"recipe.{name}={as_text(acting)} would overrule dataset.{name}={as_text(asked)}. "
                 "Give one of them."
             )
 

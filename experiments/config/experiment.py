@@ -62,7 +62,7 @@ class Experiment(Settings):
         return self
 
     @property
-    def reading(self) -> str:
+    def result_name(self) -> str:
         """The name under which a run stores this cell's result."""
         return self.measure
 

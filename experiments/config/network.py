@@ -139,7 +139,7 @@ class Noise(Target):
 
 
 class NetworkExperiment(Experiment):
-    runner: ClassVar = "goodnoise.experiments.training.study"
+    runner: ClassVar = "goodnoise.experiments.studies.network.runner"
     measures: ClassVar = {
         "error": Metric("error", "Test error (%)", "lower"),
         "accuracy": Metric("accuracy", "Test accuracy (%)", "higher"),
@@ -187,7 +187,7 @@ class NetworkExperiment(Experiment):
         return {place: site for place, site in places if self._bitmask[place] == "1"}
 
     @property
-    def reading(self) -> str:
+    def result_name(self) -> str:
         return self.measure + self.condition
 
     @property

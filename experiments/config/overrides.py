@@ -101,18 +101,18 @@ def quoted(argument: str) -> str:
     key, _, value = argument.partition("=")
     is_text = key in _ALWAYS_TEXT or (key == "dataset.path" and ("," not in value or Path(value).exists()))
     if is_text and value and value != "null" and value[0] not in "'\"":
-        return f"{key}={spelled(value, quote=True)}"
+        return f"{key}={as_text(value, quote=True)}"
     return argument
 
 
-def spelled(value: object, quote: bool = False) -> str:
+def as_text(value: object, quote: bool = False) -> str:
     """A value as it is typed in an override, and shown on a table's axis."""
     if isinstance(value, str):
         return QuotedString(value, Quote.single).with_quotes() if quote else value
     if isinstance(value, list):
-        return f"[{','.join(spelled(item, quote) for item in value)}]"
+        return f"[{','.join(as_text(item, quote) for item in value)}]"
     if isinstance(value, dict):
-        return "{" + ",".join(f"{key}:{spelled(item, quote)}" for key, item in value.items()) + "}"
+        return "{" + ",".join(f"{key}:{as_text(item, quote)}" for key, item in value.items()) + "}"
     if isinstance(value, float):
         return f"{value:.12g}"
     return "null" if value is None else str(value).lower()
@@ -120,20 +120,20 @@ def spelled(value: object, quote: bool = False) -> str:
 
 def for_hydra(settings: Mapping[str, Any]) -> list[str]:
     return [
-        key if key.startswith("~") else f"{key}={spelled(value, quote=True)}"
+        key if key.startswith("~") else f"{key}={as_text(value, quote=True)}"
         for key, value in settings.items()
     ]
 
 
-def shown(key: str, *values: object) -> str:
+def for_display(key: str, *values: object) -> str:
     """Values as results show them: a folder by its name alone, since its path can hold the user's name."""
     return ",".join(
         Path(value).name
         if isinstance(value, str) and (key.endswith("path") or value[:1] in ("/", "~"))
-        else spelled(value)
+        else as_text(value)
         for value in values
     )
 
 
 def command_line(settings: Mapping[str, Sequence[Any]]) -> str:
-    return shlex.join(f"{key}={shown(key, *values)}" for key, values in settings.items())
+    return shlex.join(f"{key}={for_display(key, *values)}" for key, values in settings.items())

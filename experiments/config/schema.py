@@ -13,7 +13,9 @@ from typing import Annotated, Any, TypeVar
 from hydra.utils import get_object, instantiate
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from goodnoise.experiments.config.source import edits, parsed, users_files
+from goodnoise.experiments.config.source import edits
+from goodnoise.experiments.config.source import parsed
+from goodnoise.experiments.config.source import users_files
 from goodnoise.experiments.errors import UserError, blamed_on
 
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]

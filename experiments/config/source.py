@@ -14,7 +14,8 @@ from pathlib import Path
 
 import yaml
 
-from goodnoise.experiments.config.syntax import imports, syntax_hash
+from goodnoise.experiments.config.syntax import imports
+from goodnoise.experiments.config.syntax import syntax_hash
 from goodnoise.experiments.errors import UserError
 
 ROOT = Path(__file__).parents[2]  # the checkout, or the installed `goodnoise`

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from goodnoise.experiments.config.overrides import spelled
+from goodnoise.experiments.config.overrides import as_text
 from goodnoise.experiments.config.schema import Count, Settings, Target, Text, Whole, checked, suggestion
 from goodnoise.experiments.config.yaml_files import PACKAGED, read_yaml
 from goodnoise.experiments.errors import UserError
@@ -27,7 +27,7 @@ def _listed(value: object) -> list[Any]:
 
 
 def _texts(value: object) -> list[str]:
-    return ["" if item is None else spelled(item) for item in _listed(value)]
+    return ["" if item is None else as_text(item) for item in _listed(value)]
 
 
 def _leaves(value: object) -> list[Any]:
@@ -159,7 +159,7 @@ class Table(Presentation):
         named = [axis for panel in self.panels for axis in (*panel.rows, *panel.columns, *panel.where)]
         if strange := [axis for axis in (*named, *self.lowest_over) if axis not in axes]:
             raise ValueError(f"{strange[0]} is not an axis of any grid")
-        cells = [{k: spelled(v) for k, v in point.items()} for g in self.grids for point, _ in g.points()]
+        cells = [{k: as_text(v) for k, v in point.items()} for g in self.grids for point, _ in g.points()]
         selectors = [selector for claim in self.claims for selector in claim.higher + claim.lower]
         for selector in [*selectors, self.baseline]:
             if selector and not any(selects(selector, cell) for cell in cells):

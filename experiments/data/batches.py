@@ -36,10 +36,10 @@ class Batches:
 @functools.lru_cache(maxsize=2)
 def _order(seed: int, count: int, passes: range, device: torch.device) -> Tensor:
     generators = (torch.Generator().manual_seed(stream(seed, "order", number)) for number in passes)
-    return _sent(torch.cat([torch.randperm(count, generator=generator) for generator in generators]), device)
+    return _to_device(torch.cat([torch.randperm(count, generator=generator) for generator in generators]), device)
 
 
-def _sent(draws: Tensor, device: torch.device) -> Tensor:
+def _to_device(draws: Tensor, device: torch.device) -> Tensor:
     """Draws are made on the CPU, so that every device gets the same. A plain copy would wait for the GPU."""
     return draws.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else draws.to(device)
 
@@ -47,11 +47,11 @@ def _sent(draws: Tensor, device: torch.device) -> Tensor:
 def pad_crop_flip(images: Tensor, pad: int, flip: bool, generator: torch.Generator) -> Tensor:
     """Pad each side with zeros, crop each image at random, and mirror it with probability one half."""
     count, _, height, width = images.shape
-    top, left = _sent(torch.randint(2 * pad + 1, (2, count), generator=generator), images.device)
+    top, left = _to_device(torch.randint(2 * pad + 1, (2, count), generator=generator), images.device)
     padded = torch.nn.functional.pad(images.permute(0, 2, 3, 1), (0, 0, pad, pad, pad, pad))
     windows = padded.unfold(1, height, 1).unfold(2, width, 1).permute(0, 1, 2, 4, 5, 3)
     crops = windows[torch.arange(count, device=images.device), top, left].contiguous()
     if flip:
-        mirrored = _sent((torch.rand(count, generator=generator) < 0.5).nonzero()[:, 0], images.device)
+        mirrored = _to_device((torch.rand(count, generator=generator) < 0.5).nonzero()[:, 0], images.device)
         crops[mirrored] = crops[mirrored].flip(2)
     return crops.permute(0, 3, 1, 2)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from goodnoise.experiments.config.datasets import ImageDataset
-from goodnoise.experiments.config.overrides import spelled
+from goodnoise.experiments.config.overrides import as_text
 from goodnoise.experiments.data.tree import Tree, portable
 from goodnoise.experiments.errors import MissingDataError, UserError
 
@@ -220,7 +220,7 @@ class _Layout:
         """As it is typed in a shell. Hydra needs quotes of its own around any but plain names."""
         name = self._relative(folder)
         is_plain = re.fullmatch(r"[A-Za-z.][\w./-]*", name, re.ASCII)
-        return shlex.quote(f"dataset.{split}_dir={name if is_plain else spelled(name, quote=True)}")
+        return shlex.quote(f"dataset.{split}_dir={name if is_plain else as_text(name, quote=True)}")
 
 
 def _holds_classes(folder: Tree) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from goodnoise.experiments.config.table import FEWEST_SEEDS, Claim, Selector, selects
 from goodnoise.experiments.report.statistics import LEVEL, Estimate, margin, prediction_margin
-from goodnoise.experiments.report.summaries import Summary
+from goodnoise.experiments.report.summaries import CellSummary
 
 Verdict = Literal["reversed", "smaller", "holds", "not reproduced", "inconclusive", "not run"]
 
@@ -48,11 +48,11 @@ class Finding:
 class _Contrast:
     """The means of some groups of cells, less the means of others."""
 
-    higher: list[list[Summary]]
-    lower: list[list[Summary]]
+    higher: list[list[CellSummary]]
+    lower: list[list[CellSummary]]
 
     @property
-    def cells(self) -> list[Summary]:
+    def cells(self) -> list[CellSummary]:
         return [cell for group in self.higher + self.lower for cell in group]
 
     @property
@@ -60,7 +60,7 @@ class _Contrast:
         """A custom table may lack a group's cells, and another variant may never have been planned."""
         return all(self.higher + self.lower)
 
-    def of(self, value: Callable[[Summary], float]) -> float:
+    def of(self, value: Callable[[CellSummary], float]) -> float:
         higher, lower = (
             sum(fmean(map(value, group)) for group in side) for side in (self.higher, self.lower)
         )
@@ -72,9 +72,9 @@ class _Contrast:
 
 def judge(
     claims: Sequence[Claim],
-    summaries: Sequence[Summary],
+    summaries: Sequence[CellSummary],
     commands_seeds: Collection[int] | None = None,
-    variants: Mapping[str, Sequence[Summary]] | None = None,
+    variants: Mapping[str, Sequence[CellSummary]] | None = None,
 ) -> list[Finding]:
     """Judge a table's claims under one variant.
 
@@ -95,7 +95,7 @@ def judge(
     return findings
 
 
-def _groups(selectors: Sequence[Selector], summaries: Sequence[Summary]) -> list[list[Summary]]:
+def _groups(selectors: Sequence[Selector], summaries: Sequence[CellSummary]) -> list[list[CellSummary]]:
     return [[each for each in summaries if selects(selector, each.cell.axes)] for selector in selectors]
 
 

@@ -11,14 +11,14 @@ from goodnoise.experiments.report.verdicts import ByVariant, Verdicts
 
 
 def plot_effects(verdicts: Verdicts) -> None:
-    claims, sheet = verdicts.compared, verdicts.results[0].sheet
+    claims, spec = verdicts.compared, verdicts.results[0].spec
     caption = (
-        f"{budget_in_words(sheet)}. Bars are the intervals that the verdicts use. "
+        f"{budget_in_words(spec)}. Bars are the intervals that the verdicts use. "
         "A hollow point still lacks some of its planned seeds."
     )
-    with drawing(verdicts.plot_file, f"{sheet.table.title}. Effects by reading", caption) as figure:
+    with drawing(verdicts.plot_file, f"{spec.table.title}. Effects by reading", caption) as figure:
         figure.set_size_inches(8, sum(0.85 + 0.26 * len(claim) for claim in claims))
-        cells = sheet.claimed or sheet.cells
+        cells = spec.claimed or spec.cells
         for axes, claim in zip(figure.subplots(len(claims), squeeze=False)[:, 0], claims, strict=True):
             _draw(axes, claim)
             uses = next(iter(claim.values())).claim.uses

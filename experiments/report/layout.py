@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from goodnoise.experiments.config.table import Label, Panel, Selector, selects
-from goodnoise.experiments.report.sheet import Sheet
-from goodnoise.experiments.report.summaries import LOWEST, Summary
+from goodnoise.experiments.store.specs import TableSpec
+from goodnoise.experiments.report.summaries import LOWEST, CellSummary
 
 Key = tuple[str, ...]
 
@@ -50,7 +50,7 @@ class Arranged:
     panel: Panel
     rows: Side
     columns: Side
-    cells: dict[tuple[Key, Key], Summary]
+    cells: dict[tuple[Key, Key], CellSummary]
 
     @property
     def unit(self) -> str:
@@ -61,8 +61,8 @@ class Arranged:
         return Arranged(self.panel, self.columns, self.rows, flipped)
 
 
-def arrange(panel: Panel, summaries: Sequence[Summary], labels: Mapping[str, Label]) -> Arranged:
-    def key(summary: Summary, axes: Sequence[str]) -> Key:
+def arrange(panel: Panel, summaries: Sequence[CellSummary], labels: Mapping[str, Label]) -> Arranged:
+    def key(summary: CellSummary, axes: Sequence[str]) -> Key:
         return tuple(summary.cell.axes.get(axis, "") for axis in axes)
 
     shown = [each for each in summaries if selects(panel.where, each.cell.axes)]
@@ -86,39 +86,39 @@ def arrange(panel: Panel, summaries: Sequence[Summary], labels: Mapping[str, Lab
     )
 
 
-def panels_of(sheet: Sheet, summaries: Sequence[Summary]) -> list[Panel]:
+def panels_of(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[Panel]:
     """The table's own that have cells, or else some that suit the axes: a heat map, curves or bars."""
-    own = [p for p in sheet.table.panels if any(selects(p.where, each.cell.axes) for each in summaries)]
+    own = [p for p in spec.table.panels if any(selects(p.where, each.cell.axes) for each in summaries)]
     if own or not summaries:
         return own
     panels = []
-    for where in _comparable_parts(sheet, summaries):
+    for where in _comparable_parts(spec, summaries):
         shown = [each for each in summaries if selects(where, each.cell.axes)]
         title = ", ".join(f"{axis}={values[0]}" for axis, values in where.items() if values[0])
-        axes = [axis for axis in sheet.axes if any(axis in each.cell.axes for each in shown)]
+        axes = [axis for axis in spec.axes if any(axis in each.cell.axes for each in shown)]
         panel = _suited([axis for axis in axes if len(where.get(axis, [])) != 1], shown)
         panels.append(panel.model_copy(update={"where": where, "title": title}))
     return panels
 
 
-def _comparable_parts(sheet: Sheet, summaries: Sequence[Summary]) -> list[Selector]:
+def _comparable_parts(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[Selector]:
     """Each kind of noise has levels of its own, and each metric a scale, so they must not share a plot."""
     choices: list[list[Selector]] = []
     for group in ("test_noise", "noise"):
         kinds = dict.fromkeys(each.cell.axes[group] for each in summaries if group in each.cell.axes)
         noises = [kind for kind in kinds if kind != "none"]
-        if len(noises) > 1 and any(axis.startswith(f"{group}.") for axis in sheet.axes):
+        if len(noises) > 1 and any(axis.startswith(f"{group}.") for axis in spec.axes):
             choices.append([{group: [kind, *["none"] * ("none" in kinds)]} for kind in noises])
     by_metric: dict[str, dict[str, None]] = {}
     for each in summaries:
         by_metric.setdefault(each.cell.metric, {})[each.cell.axes.get("measure", "")] = None
-    if len(by_metric) > 1 and "measure" in sheet.axes:
+    if len(by_metric) > 1 and "measure" in spec.axes:
         choices.append([{"measure": list(measures)} for measures in by_metric.values()])
     parts = [dict(ChainMap(*reversed(part))) for part in itertools.product(*choices)]
     return [part for part in parts if any(selects(part, each.cell.axes) for each in summaries)]
 
 
-def _suited(axes: Sequence[str], summaries: Sequence[Summary]) -> Panel:
+def _suited(axes: Sequence[str], summaries: Sequence[CellSummary]) -> Panel:
     sides = [
         Side([axis], list({(each.cell.axes[axis],) for each in summaries if axis in each.cell.axes}), {})
         for axis in axes

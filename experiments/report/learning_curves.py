@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from goodnoise.experiments.report.lines import Store
-from goodnoise.experiments.report.sheet import Sheet
+from goodnoise.experiments.store.rows import Store
+from goodnoise.experiments.store.specs import TableSpec
 from goodnoise.experiments.report.style import COLOURS, drawing
-from goodnoise.experiments.report.summaries import Summary
+from goodnoise.experiments.report.summaries import CellSummary
 from goodnoise.experiments.report.tables import protocol
-from goodnoise.experiments.runs.key import run_key
-from goodnoise.experiments.runs.store import RunFolder
+from goodnoise.experiments.store.keys import run_key
+from goodnoise.experiments.store.records import RunFolder
 
 _MOST_NAMED = 16
 _MOST_DRAWN = 200
 
 
-def plot_learning_curves(path: Path, sheet: Sheet, summaries: Sequence[Summary], store: Store) -> None:
+def plot_learning_curves(path: Path, spec: TableSpec, summaries: Sequence[CellSummary], store: Store) -> None:
     """Of the summary's seeds whose run folders are still there, which the caption counts."""
     curves, counts = {}, set()
     for summary in list({each.cell.fingerprint: each for each in summaries}.values())[:_MOST_DRAWN]:
@@ -35,10 +35,10 @@ def plot_learning_curves(path: Path, sheet: Sheet, summaries: Sequence[Summary],
     if not curves:
         return
     note = (
-        f"{protocol(sheet, counts)} Means over the seeds whose run folders are at hand. "
+        f"{protocol(spec, counts)} Means over the seeds whose run folders are at hand. "
         "The error is on up to 1,000 clean validation images, or else test images."
     )
-    with drawing(path, f"{sheet.table.title}: learning curves", note) as figure:
+    with drawing(path, f"{spec.table.title}: learning curves", note) as figure:
         named = 1 < len(curves) <= _MOST_NAMED
         figure.set_size_inches(13 if named else 9, 3.7)
         loss, error = figure.subplots(1, 2)

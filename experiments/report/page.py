@@ -4,13 +4,14 @@ import base64
 from pathlib import Path
 
 from goodnoise.experiments.config.options import BUDGETS
-from goodnoise.experiments.config.overrides import spelled
-from goodnoise.experiments.config.table import load_table, table_files
+from goodnoise.experiments.config.overrides import as_text
+from goodnoise.experiments.config.table import load_table
+from goodnoise.experiments.config.table import table_files
 from goodnoise.experiments.files import write_text
 from goodnoise.experiments.report.effects import plot_effects
 from goodnoise.experiments.report.escaping import csv_text
 from goodnoise.experiments.report.result import TEMPLATES, Result
-from goodnoise.experiments.report.sheet import Cell, Sheet, read_sheet, reproducing, sheet_name
+from goodnoise.experiments.store.specs import Cell, TableSpec, read_spec, reproducing, spec_name
 from goodnoise.experiments.report.verdicts import CSV_HEADER, Verdicts, printed_claims
 
 
@@ -22,13 +23,13 @@ def write_page(folder: Path) -> None:
         if table.compared:
             plot_effects(table)
     context = {
-        "budget": tables[0].results[0].sheet.budget,
+        "budget": tables[0].results[0].spec.budget,
         "custom": not _is_a_budgets(folder),
         "claims": printed_claims(tables),
         "shown": [
             (table, results) for table in tables if (results := list(filter(_has_content, table.results)))
         ],
-        "not_run": [table.results[0].sheet for table in tables if not any(map(_has_content, table.results))],
+        "not_run": [table.results[0].spec for table in tables if not any(map(_has_content, table.results))],
         "embedded": lambda path: base64.b64encode(path.read_bytes()).decode(),
     }
     for name in ("README.md", "index.html"):
@@ -38,16 +39,16 @@ def write_page(folder: Path) -> None:
 def verdicts_of(name: str, folder: Path) -> Verdicts:
     """A budget's folder answers for every variant of a table, and a custom one for those that it has."""
     files = (file for file in folder.glob("[!.]*.plan.json") if file.name.startswith(f"{name}."))
-    sheets = {sheet.variant: sheet for sheet in map(read_sheet, sorted(files)) if sheet.table_name == name}
+    specs = {spec.variant: spec for spec in map(read_spec, sorted(files)) if spec.table_name == name}
     if _is_a_budgets(folder) and name in table_files():
         variants = load_table(name, folder.name).variants
-        chosen = [sheets.get(variant) or _unplanned(name, folder.name, variant) for variant in variants]
+        chosen = [specs.get(variant) or _unplanned(name, folder.name, variant) for variant in variants]
     else:
-        named = dict.fromkeys(variant for sheet in sheets.values() for variant in sheet.table.variants)
-        variants = [variant for variant in named if _is_a_budgets(folder) or variant in sheets]
-        sibling = next(iter(sheets.values()))
-        chosen = [sheets.get(variant) or _without_runs(sibling, variant) for variant in variants]
-    return Verdicts([Result(sheet, folder) for sheet in chosen])
+        named = dict.fromkeys(variant for spec in specs.values() for variant in spec.table.variants)
+        variants = [variant for variant in named if _is_a_budgets(folder) or variant in specs]
+        sibling = next(iter(specs.values()))
+        chosen = [specs.get(variant) or _without_runs(sibling, variant) for variant in variants]
+    return Verdicts([Result(spec, folder) for spec in chosen])
 
 
 def _is_a_budgets(folder: Path) -> bool:
@@ -55,31 +56,31 @@ def _is_a_budgets(folder: Path) -> bool:
 
 
 def _planned(folder: Path) -> list[str]:
-    return [read_sheet(file).table_name for file in sorted(folder.glob("[!.]*.plan.json"))]
+    return [read_spec(file).table_name for file in sorted(folder.glob("[!.]*.plan.json"))]
 
 
 def _has_content(result: Result) -> bool:
-    if not result.sheet.cells:
+    if not result.spec.cells:
         return result.file("png").exists()
     return any(each.seeds for each in result.summaries) or bool(result.remarks)
 
 
-def _unplanned(name: str, budget: str, variant: str) -> Sheet:
+def _unplanned(name: str, budget: str, variant: str) -> TableSpec:
     """A table that no command has touched: its claims and the paper's numbers, and no runs."""
     table = load_table(name, budget, variant=variant)
     points = (point for grid in table.grids for point in grid.points())
-    return Sheet(
-        name=sheet_name(name, variant),
+    return TableSpec(
+        name=spec_name(name, variant),
         variant=variant,
         budget=budget,
         command=reproducing(name, budget, variant),
         table=table.presentation(),
-        cells=[Cell(axes={k: spelled(v) for k, v in axes.items()}, paper=paper) for axes, paper in points],
+        cells=[Cell(axes={k: as_text(v) for k, v in axes.items()}, paper=paper) for axes, paper in points],
     )
 
 
-def _without_runs(sibling: Sheet, variant: str) -> Sheet:
+def _without_runs(sibling: TableSpec, variant: str) -> TableSpec:
     """The same for a user's table, whose file is not at hand."""
     cells = [Cell(axes=cell.axes, paper=cell.paper) for cell in sibling.cells]
-    name = sheet_name(sibling.table_name, variant)
+    name = spec_name(sibling.table_name, variant)
     return sibling.model_copy(update={"name": name, "variant": variant, "cells": cells})

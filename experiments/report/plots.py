@@ -14,22 +14,22 @@ from matplotlib.ticker import NullLocator
 from matplotlib.transforms import ScaledTranslation
 
 from goodnoise.experiments.report.layout import Arranged, Key, Side, arrange, panels_of
-from goodnoise.experiments.report.sheet import Sheet
+from goodnoise.experiments.store.specs import TableSpec
 from goodnoise.experiments.report.statistics import Estimate
 from goodnoise.experiments.report.style import COLOURS, MARKERS
-from goodnoise.experiments.report.summaries import Summary
+from goodnoise.experiments.report.summaries import CellSummary
 
 _MOST_TICKS = 16
 _MOST_MARKED_NUMBERS = 8
 _MOST_ANNOTATED = 120
 
 
-def plot_sheet(figure: Figure, sheet: Sheet, summaries: Sequence[Summary]) -> None:
+def plot_panels(figure: Figure, spec: TableSpec, summaries: Sequence[CellSummary]) -> None:
     drawn = []
-    same_protocol = sheet.budget == "paper" and not sheet.differences
+    same_protocol = spec.budget == "paper" and not spec.differences
     the_paper = "the paper" if same_protocol else "the paper, at its own protocol"
-    for panel in panels_of(sheet, summaries):
-        table = arrange(panel, summaries, sheet.table.labels)
+    for panel in panels_of(spec, summaries):
+        table = arrange(panel, summaries, spec.table.labels)
         if panel.plot != "none":
             drawn.append((table.transposed() if panel.x == "columns" else table, False))
         if panel.plot == "heatmap" and any(not math.isnan(_paper(each, False)) for each in summaries):
@@ -134,7 +134,7 @@ def _named(side: Side, key: Key) -> str:
     return ", ".join(f"{name} {word}".strip() if word[0].isdigit() else word for name, word in pairs if word)
 
 
-def _level(axes: Axes, summary: Summary, color: str, label: str) -> None:
+def _level(axes: Axes, summary: CellSummary, color: str, label: str) -> None:
     mean, half = _drawn(summary.result)
     axes.axhline(mean, color=color, label=label)
     if not math.isnan(half):
@@ -148,7 +148,7 @@ def _drawn(value: Estimate) -> tuple[float, float]:
     return mean, math.nan if value.high is None else value.high - mean
 
 
-def _paper(summary: Summary, gain: bool) -> float:
+def _paper(summary: CellSummary, gain: bool) -> float:
     cell = summary.cell
     own = math.nan if cell.paper is None or cell.paper_elsewhere else cell.paper
     return own - _paper(summary.baseline, False) if gain and summary.baseline else own
@@ -158,7 +158,7 @@ def _heatmap(axes: Axes, table: Arranged, the_paper: str) -> None:
     """With one baseline for all cells, colour shows the difference from it. `the_paper` draws its numbers."""
     of_paper = bool(the_paper)
 
-    def value(summary: Summary | None) -> float:
+    def value(summary: CellSummary | None) -> float:
         return math.nan if not summary else _paper(summary, False) if of_paper else _drawn(summary.result)[0]
 
     loose = ("",) * len(table.rows.axes)

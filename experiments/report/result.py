@@ -9,18 +9,20 @@ import jinja2
 from matplotlib.figure import Figure
 
 from goodnoise.experiments.files import write_text
-from goodnoise.experiments.report import escaping, repeating, tables
+from goodnoise.experiments.report import escaping
+from goodnoise.experiments.report import repeating
+from goodnoise.experiments.report import tables
 from goodnoise.experiments.report.layout import panels_of
 from goodnoise.experiments.report.learning_curves import plot_learning_curves
-from goodnoise.experiments.report.lines import Index, Store, indexed, read_lines
-from goodnoise.experiments.report.plots import plot_sheet
-from goodnoise.experiments.report.seeds import read_seeds
-from goodnoise.experiments.report.sheet import Sheet
+from goodnoise.experiments.store.rows import Index, Store, indexed, read_rows
+from goodnoise.experiments.report.plots import plot_panels
+from goodnoise.experiments.store.seeds import read_seeds
+from goodnoise.experiments.store.specs import TableSpec
 from goodnoise.experiments.report.style import drawing
-from goodnoise.experiments.report.summaries import Summary, lowest_over, summarise
+from goodnoise.experiments.report.summaries import CellSummary, lowest_over, summarise
 
 # Draws in place of the plot. A figure without cells returns the rows of its CSV.
-Picture = Callable[[Figure, Sequence[Summary]], Sequence[Sequence[object]] | None]
+Picture = Callable[[Figure, Sequence[CellSummary]], Sequence[Sequence[object]] | None]
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -35,15 +37,15 @@ TEMPLATES.filters |= {"md": escaping.markdown, "tex": escaping.latex}
 
 @dataclass(frozen=True)
 class Result:
-    sheet: Sheet
+    spec: TableSpec
     folder: Path
 
     def file(self, suffix: str) -> Path:
-        return self.folder / f"{self.sheet.name}.{suffix}"
+        return self.folder / f"{self.spec.name}.{suffix}"
 
     @cached_property
     def index(self) -> Index:
-        return indexed(read_lines(self.file("runs.csv")))
+        return indexed(read_rows(self.file("runs.csv")))
 
     @cached_property
     def commands_seeds(self) -> set[int] | None:
@@ -51,49 +53,49 @@ class Result:
         return seeds.used if seeds else None
 
     @cached_property
-    def cells(self) -> list[Summary]:
+    def cells(self) -> list[CellSummary]:
         """A table shows every seed that it has, and a sweep those that were asked for."""
-        seeds = self.commands_seeds if self.sheet.sweep else None
-        return summarise(self.sheet.cells, self.sheet.table.baseline, self.index, seeds)
+        seeds = self.commands_seeds if self.spec.sweep else None
+        return summarise(self.spec.cells, self.spec.table.baseline, self.index, seeds)
 
     @cached_property
-    def summaries(self) -> list[Summary]:
+    def summaries(self) -> list[CellSummary]:
         """What is shown: the cells, or their minima."""
-        axes = self.sheet.table.lowest_over
+        axes = self.spec.table.lowest_over
         return lowest_over(self.cells, axes) if axes else self.cells
 
     @cached_property
-    def claimed(self) -> list[Summary]:
+    def claimed(self) -> list[CellSummary]:
         """What the claims are judged on."""
-        if self.sheet.budget == "smoke":
+        if self.spec.budget == "smoke":
             return []
-        if self.sheet.claimed:
-            return summarise(self.sheet.claimed, self.sheet.table.baseline, self.index)
+        if self.spec.claimed:
+            return summarise(self.spec.claimed, self.spec.table.baseline, self.index)
         return self.summaries
 
     @cached_property
-    def tables(self) -> list[tables.Printed]:
-        return tables.printed_tables(self.sheet, self.summaries)
+    def tables(self) -> list[tables.TextTable]:
+        return tables.printed_tables(self.spec, self.summaries)
 
     @cached_property
     def caption(self) -> str:
-        return " ".join([tables.caption(self.sheet, self.summaries), *self.remarks])
+        return " ".join([tables.caption(self.spec, self.summaries), *self.remarks])
 
     @cached_property
     def remarks(self) -> list[str]:
         """What a reader must know about the lines: which runs were repeated, and which have a fault."""
-        cells, remarks = self.sheet.cells, []
-        runs = (lines for cell in cells for lines in self.index.get(cell.result_key, {}).values())
-        if repeated := sorted({lines[0]["key"] for lines in runs if len(lines) > 1}):
+        cells, remarks = self.spec.cells, []
+        runs = (rows for cell in cells for rows in self.index.get(cell.result_key, {}).values())
+        if repeated := sorted({rows[0]["key"] for rows in runs if len(rows) > 1}):
             remarks.append(f"Trained more than once, and counted as the mean: {', '.join(repeated)}.")
-        old = (self.index.get((key, cell.reading), {}) for cell in cells for key in cell.superseded)
-        if faulty := sorted({lines[0]["key"] for by_seed in old for lines in by_seed.values()}):
+        old = (self.index.get((key, cell.result_name), {}) for cell in cells for key in cell.superseded)
+        if faulty := sorted({rows[0]["key"] for by_seed in old for rows in by_seed.values()}):
             remarks.append(superseded_remark(faulty))
         return remarks
 
     @property
     def commands(self) -> list[str]:
-        return repeating.commands(self.sheet, self.cells)
+        return repeating.commands(self.spec, self.cells)
 
 
 def superseded_remark(keys: Sequence[str]) -> str:
@@ -101,34 +103,34 @@ def superseded_remark(keys: Sequence[str]) -> str:
 
 
 def write_tables(result: Result) -> None:
-    sheet, summaries = result.sheet, result.summaries
-    if sheet.cells:
-        write_text(result.file("csv"), escaping.csv_text(_csv_rows(sheet, summaries)))
+    spec, summaries = result.spec, result.summaries
+    if spec.cells:
+        write_text(result.file("csv"), escaping.csv_text(_csv_rows(spec, summaries)))
         write_text(result.file("tex"), TEMPLATES.get_template("table.tex.jinja").render(result=result))
     write_text(result.file("md"), TEMPLATES.get_template("table.md.jinja").render(result=result))
 
 
 def write_plots(result: Result, store: Store, picture: Picture | None = None) -> None:
-    sheet, summaries = result.sheet, result.summaries
-    note = tables.protocol(sheet, {each.result.n for each in summaries})
-    barred = any(panel.plot != "heatmap" for panel in panels_of(sheet, summaries))
+    spec, summaries = result.spec, result.summaries
+    note = tables.protocol(spec, {each.result.n for each in summaries})
+    barred = any(panel.plot != "heatmap" for panel in panels_of(spec, summaries))
     intervals = " Error bars are 95% intervals." * (barred and any(each.result.sd for each in summaries))
-    minima = " Each point is a minimum over test errors." * bool(sheet.table.lowest_over)
-    with drawing(result.file("png"), sheet.title, note if picture else note + intervals + minima) as figure:
+    minima = " Each point is a minimum over test errors." * bool(spec.table.lowest_over)
+    with drawing(result.file("png"), spec.title, note if picture else note + intervals + minima) as figure:
         if not picture:
-            plot_sheet(figure, sheet, summaries)
+            plot_panels(figure, spec, summaries)
         elif rows := picture(figure, summaries):
             write_text(result.file("csv"), escaping.csv_text(rows))
-    if sheet.sweep:
-        plot_learning_curves(result.folder / "learning_curves.png", sheet, summaries, store)
+    if spec.sweep:
+        plot_learning_curves(result.folder / "learning_curves.png", spec, summaries, store)
 
 
-def _csv_rows(sheet: Sheet, summaries: Sequence[Summary]) -> list[list[object]]:
-    axes = sheet.axes
+def _csv_rows(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[list[object]]:
+    axes = spec.axes
     rows: list[list[object]] = [[*axes, "mean", "sd", "ci_low", "ci_high", "n"]]
     rows += [[*(each.cell.axes.get(axis) for axis in axes), *each.result] for each in summaries]
     more: list[list[object]]
-    if sheet.sweep:
+    if spec.sweep:
         more = [["difference", "difference_low", "difference_high", "validation", "note"]]
         for each, note in zip(summaries, tables.best_settings(summaries), strict=True):
             paired = each.difference

@@ -6,15 +6,15 @@ from functools import cached_property
 from statistics import fmean
 
 from goodnoise.experiments.config.table import Selector
-from goodnoise.experiments.report.lines import Index
-from goodnoise.experiments.report.sheet import Cell, baselines
+from goodnoise.experiments.store.rows import Index
+from goodnoise.experiments.store.specs import Cell, baselines
 from goodnoise.experiments.report.statistics import Estimate, estimate
 
 LOWEST = "min"
 
 
 @dataclass
-class Summary:
+class CellSummary:
     """`finished` has the result of each seed that did not diverge."""
 
     cell: Cell
@@ -49,18 +49,18 @@ class Summary:
 
 def summarise(
     cells: Sequence[Cell], baseline: Selector, index: Index, seeds: Collection[int] | None = None
-) -> list[Summary]:
+) -> list[CellSummary]:
     """Over `seeds`, or else all. A run that was repeated on another machine counts as its repeats' mean."""
-    summaries = [Summary(cell) for cell in cells]
+    summaries = [CellSummary(cell) for cell in cells]
     for summary in summaries:
         for seed, repeats in sorted(index.get(summary.cell.result_key, {}).items()):
             if seeds is not None and seed not in seeds:
                 continue
-            if any(line["state"] == "diverged" for line in repeats):
+            if any(row["state"] == "diverged" for row in repeats):
                 summary.diverged.add(seed)
                 continue
-            summary.finished[seed] = fmean(float(line["result"]) for line in repeats)
-            if validations := [float(line["validation"]) for line in repeats if line["validation"]]:
+            summary.finished[seed] = fmean(float(row["result"]) for row in repeats)
+            if validations := [float(row["validation"]) for row in repeats if row["validation"]]:
                 summary.validation_by_seed[seed] = fmean(validations)
     for summary, partner in zip(summaries, baselines(cells, baseline), strict=True):
         if partner is not None and summaries[partner] is not summary:
@@ -68,15 +68,15 @@ def summarise(
     return summaries
 
 
-def lowest_over(summaries: Sequence[Summary], axes: Sequence[str]) -> list[Summary]:
+def lowest_over(summaries: Sequence[CellSummary], axes: Sequence[str]) -> list[CellSummary]:
     """The minima along each of the axes, in place of the cells that lie on them."""
     off_those_axes = [each for each in summaries if not each.cell.axes.keys() & {*axes}]
     return off_those_axes + [each for axis in axes for each in lowest(summaries, axis)]
 
 
-def lowest(summaries: Sequence[Summary], axis: str) -> list[Summary]:
+def lowest(summaries: Sequence[CellSummary], axis: str) -> list[CellSummary]:
     """For each setting of the other axes, the lowest mean along `axis`, once all of them are known."""
-    groups: dict[tuple[tuple[str, str], ...], list[Summary]] = {}
+    groups: dict[tuple[tuple[str, str], ...], list[CellSummary]] = {}
     for summary in summaries:
         if axis in summary.cell.axes:
             groups.setdefault(tuple({**summary.cell.axes, axis: LOWEST}.items()), []).append(summary)
@@ -89,6 +89,6 @@ def lowest(summaries: Sequence[Summary], axis: str) -> list[Summary]:
             (each for each in group if each.by_seed), key=lambda each: each.result.mean or 0, default=None
         )
         minima.append(
-            Summary(cell, best.by_seed, baseline=best.baseline) if known and best else Summary(cell)
+            CellSummary(cell, best.by_seed, baseline=best.baseline) if known and best else CellSummary(cell)
         )
     return minima

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from goodnoise.experiments.config.table import DEFAULT, Panel
 from goodnoise.experiments.console import counted
-from goodnoise.experiments.report.layout import arrange, panels_of
-from goodnoise.experiments.report.sheet import Sheet
+from goodnoise.experiments.report.layout import arrange
+from goodnoise.experiments.report.layout import panels_of
+from goodnoise.experiments.store.specs import TableSpec
 from goodnoise.experiments.report.statistics import Estimate
-from goodnoise.experiments.report.summaries import Summary, lowest
+from goodnoise.experiments.report.summaries import CellSummary, lowest
 
 _NOT_RUN = "–"
 
@@ -21,24 +22,24 @@ _BUDGETS = {
 }
 
 
-class Printed(NamedTuple):
+class TextTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
     stub: int  # how many columns name the row; the rest hold numbers
 
 
-def printed_tables(sheet: Sheet, summaries: Sequence[Summary]) -> list[Printed]:
-    if sheet.sweep:
-        return [_a_line_a_setting(sheet, summaries)]
-    return [_like_the_paper(sheet, panel, summaries) for panel in panels_of(sheet, summaries)]
+def printed_tables(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[TextTable]:
+    if spec.sweep:
+        return [_a_row_a_setting(spec, summaries)]
+    return [_like_the_paper(spec, panel, summaries) for panel in panels_of(spec, summaries)]
 
 
-def _like_the_paper(sheet: Sheet, panel: Panel, summaries: Sequence[Summary]) -> Printed:
+def _like_the_paper(spec: TableSpec, panel: Panel, summaries: Sequence[CellSummary]) -> TextTable:
     if panel.minima and panel.rows and panel.columns:
         for axis in (panel.columns[-1], panel.rows[-1]):
             summaries = [*summaries, *lowest(summaries, axis)]
-    table = arrange(panel, summaries, sheet.table.labels)
+    table = arrange(panel, summaries, spec.table.labels)
     # A baseline that is on none of the rows' axes stands in the first row.
     loose = ("",) * len(table.rows.axes)
     keys = [key for key in table.rows.keys if key != loose] or [loose]
@@ -52,11 +53,11 @@ def _like_the_paper(sheet: Sheet, panel: Panel, summaries: Sequence[Summary]) ->
             [*table.rows.words(key), *(_beside(each, panel.digits) if each else "" for each in found)]
         )
     header = [*table.rows.names, *(table.columns.text(column) or "Ours" for column in table.columns.keys)]
-    return Printed(": ".join(filter(None, [panel.title, table.unit])), header, rows, len(table.rows.axes))
+    return TextTable(": ".join(filter(None, [panel.title, table.unit])), header, rows, len(table.rows.axes))
 
 
-def _a_line_a_setting(sheet: Sheet, summaries: Sequence[Summary]) -> Printed:
-    axes, validated = sheet.axes, any(each.validation is not None for each in summaries)
+def _a_row_a_setting(spec: TableSpec, summaries: Sequence[CellSummary]) -> TextTable:
+    axes, validated = spec.axes, any(each.validation is not None for each in summaries)
     notes = best_settings(summaries)
     digits = 2 if all("%" in each.cell.unit for each in summaries) else 4
     rows = [
@@ -71,12 +72,12 @@ def _a_line_a_setting(sheet: Sheet, summaries: Sequence[Summary]) -> Printed:
         for each, note in zip(summaries, notes, strict=True)
     ]
     header = [*axes, "Mean", "Seeds", "Against the baseline", *(["Validation"] if validated else []), "Note"]
-    return Printed(" / ".join(dict.fromkeys(each.cell.unit for each in summaries)), header, rows, len(axes))
+    return TextTable(" / ".join(dict.fromkeys(each.cell.unit for each in summaries)), header, rows, len(axes))
 
 
-def best_settings(summaries: Sequence[Summary]) -> list[str]:
+def best_settings(summaries: Sequence[CellSummary]) -> list[str]:
     """A note for each setting: whether it is a baseline, and whether it is the best at its task."""
-    tasks: dict[tuple[object, ...], list[Summary]] = {}
+    tasks: dict[tuple[object, ...], list[CellSummary]] = {}
     for each in summaries:
         if each.by_seed and each.cell.better:
             tasks.setdefault(each.cell.task, []).append(each)
@@ -100,7 +101,7 @@ def best_settings(summaries: Sequence[Summary]) -> list[str]:
     return ["; ".join(notes.get(id(each), [])) for each in summaries]
 
 
-def _beside(summary: Summary, digits: int) -> str:
+def _beside(summary: CellSummary, digits: int) -> str:
     ours = "diverged" if summary.diverged else interval(summary.result, digits)
     return ours if summary.cell.paper is None else f"{ours} ({summary.cell.paper:.{digits}f})"
 
@@ -112,19 +113,19 @@ def interval(value: Estimate, digits: int, sign: str = "") -> str:
     return f"{value.mean:{sign}z.{digits}f}{spread}"
 
 
-def budget_in_words(sheet: Sheet) -> str:
+def budget_in_words(spec: TableSpec) -> str:
     words = (
-        "Full budget" if sheet.sweep and sheet.budget == "paper" else _BUDGETS.get(sheet.budget, sheet.budget)
+        "Full budget" if spec.sweep and spec.budget == "paper" else _BUDGETS.get(spec.budget, spec.budget)
     )
-    if not sheet.differences:
+    if not spec.differences:
         return words
-    rest = "otherwise as the paper" if sheet.budget == "paper" else words[0].lower() + words[1:]
-    return f"Custom result with {sheet.differences}; {rest}"
+    rest = "otherwise as the paper" if spec.budget == "paper" else words[0].lower() + words[1:]
+    return f"Custom result with {spec.differences}; {rest}"
 
 
-def protocol(sheet: Sheet, seed_counts: Collection[int]) -> str:
+def protocol(spec: TableSpec, seed_counts: Collection[int]) -> str:
     """The budget, the variant and the seeds, for every caption."""
-    words = budget_in_words(sheet) + f"; variant {sheet.variant}" * (sheet.variant != DEFAULT)
+    words = budget_in_words(spec) + f"; variant {spec.variant}" * (spec.variant != DEFAULT)
     counts = sorted({*seed_counts} - {0})
     if not counts:
         return f"{words}."
@@ -132,15 +133,15 @@ def protocol(sheet: Sheet, seed_counts: Collection[int]) -> str:
     return f"{words}; {seeds if len(counts) == 1 else f'{counts[0]} to {seeds}'}."
 
 
-def caption(sheet: Sheet, summaries: Sequence[Summary]) -> str:
+def caption(spec: TableSpec, summaries: Sequence[CellSummary]) -> str:
     legend = {
         "± gives the 95% interval over seeds.": any(each.result.sd for each in summaries),
         "The paper's numbers are in brackets.": any(each.cell.paper is not None for each in summaries),
         f"{_NOT_RUN} is not run.": any(not each.seeds for each in summaries),
         "A cell has diverged if any of its seeds has.": any(each.diverged for each in summaries),
-        "A minimum is taken over test errors, so it is optimistic.": bool(sheet.table.lowest_over)
-        or any(panel.minima for panel in sheet.table.panels),
+        "A minimum is taken over test errors, so it is optimistic.": bool(spec.table.lowest_over)
+        or any(panel.minima for panel in spec.table.panels),
     }
-    own, seeds = sheet.table.caption, protocol(sheet, {each.result.n for each in summaries})
-    parts = [seeds, own and f"Before those changes: {own}"] if sheet.differences else [own, seeds]
+    own, seeds = spec.table.caption, protocol(spec, {each.result.n for each in summaries})
+    parts = [seeds, own and f"Before those changes: {own}"] if spec.differences else [own, seeds]
     return " ".join(filter(None, [*parts, *(text for text, applies in legend.items() if applies)]))

@@ -4,19 +4,20 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from goodnoise.experiments.console import console, say
+from goodnoise.experiments.console import console
+from goodnoise.experiments.console import say
 from goodnoise.experiments.report.result import Result
-from goodnoise.experiments.report.tables import Printed
+from goodnoise.experiments.report.tables import TextTable
 from goodnoise.experiments.report.verdicts import Verdicts, printed_claims
 
 _MOST_ROWS = 60
 
 
 def show_result(result: Result) -> None:
-    say(f"\n{result.sheet.title}")
+    say(f"\n{result.spec.title}")
     for table in result.tables:
         hidden = table.rows[_MOST_ROWS:]
-        noted = [row for row in hidden if result.sheet.sweep and "best" in row[-1]]
+        noted = [row for row in hidden if result.spec.sweep and "best" in row[-1]]
         show_table(table._replace(rows=table.rows[:_MOST_ROWS] + noted))
         if len(hidden) > len(noted):
             say(f"{len(hidden) - len(noted):,} more lines are in {result.file('csv')}.")
@@ -28,7 +29,7 @@ def show_result(result: Result) -> None:
 def show_verdicts(verdicts: Verdicts) -> None:
     _, header, rows, stub = printed_claims([verdicts], only_with_runs=True)
     if rows:
-        show_table(Printed("", header[1:], [row[1:] for row in rows], stub - 1))
+        show_table(TextTable("", header[1:], [row[1:] for row in rows], stub - 1))
     for claim, table in zip(verdicts.compared, verdicts.by_reading(), strict=True):
         if sum(bool(finding.effect.n) for finding in claim.values()) > 1:
             show_table(table)
@@ -39,7 +40,7 @@ def show_verdicts(verdicts: Verdicts) -> None:
         say("\nFor a verdict, choose a count of three or more once, and give it to the claim as `seeds`.")
 
 
-def show_table(table: Printed) -> None:
+def show_table(table: TextTable) -> None:
     columns = [
         Column(Text(name), justify="left" if i < table.stub else "right", overflow="fold")
         for i, name in enumerate(table.header)

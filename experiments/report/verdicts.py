@@ -7,7 +7,7 @@ from pathlib import Path
 
 from goodnoise.experiments.report.claims import Finding, judge, overall
 from goodnoise.experiments.report.result import Result
-from goodnoise.experiments.report.tables import Printed, interval
+from goodnoise.experiments.report.tables import TextTable, interval
 
 CSV_HEADER = [
     *("table", "claim", "effect", "ci_low", "ci_high", "n", "paper", "verdict", "seeds_needed"),
@@ -25,7 +25,7 @@ class Verdicts:
 
     @property
     def name(self) -> str:
-        return self.results[0].sheet.table_name
+        return self.results[0].spec.table_name
 
     @property
     def plot_file(self) -> Path:
@@ -33,11 +33,11 @@ class Verdicts:
 
     @cached_property
     def claims(self) -> list[ByVariant]:
-        cells = {result.sheet.variant: result.claimed for result in self.results}
+        cells = {result.spec.variant: result.claimed for result in self.results}
         by_id: dict[str, ByVariant] = {}
         for result in self.results:
-            for finding in judge(result.sheet.table.claims, result.claimed, result.commands_seeds, cells):
-                by_id.setdefault(finding.claim.id, {})[result.sheet.variant] = finding
+            for finding in judge(result.spec.table.claims, result.claimed, result.commands_seeds, cells):
+                by_id.setdefault(finding.claim.id, {})[result.spec.variant] = finding
         return list(by_id.values())
 
     @property
@@ -56,11 +56,11 @@ class Verdicts:
             for variant, f in claim.items()
         ]
 
-    def by_reading(self) -> list[Printed]:
+    def by_reading(self) -> list[TextTable]:
         """A table for each compared claim, with a row for each variant."""
         header = ["Variant", "Verdict", "Our effect", "Our baseline", "Less the paper's", "Seeds"]
         return [
-            Printed(
+            TextTable(
                 _first(claim).claim.says,
                 header,
                 [
@@ -73,7 +73,7 @@ class Verdicts:
         ]
 
 
-def printed_claims(tables: Sequence[Verdicts], only_with_runs: bool = False) -> Printed:
+def printed_claims(tables: Sequence[Verdicts], only_with_runs: bool = False) -> TextTable:
     """A row for each claim, however many readings it has. Those without any run come last."""
     claims = [(table.name, claim) for table in tables for claim in table.claims]
     rows = []
@@ -90,7 +90,7 @@ def printed_claims(tables: Sequence[Verdicts], only_with_runs: bool = False) -> 
         paper = "" if first.paper is None else f"{first.paper:+.2f}"
         if _has_runs(claim) or not only_with_runs:
             rows.append([name, first.claim.id, first.claim.says, verdict, effect, paper, _seeds(judged)])
-    return Printed("Claims", ["Result", "Id", "Claim", "Verdict", "Our effect", "Paper's", "Seeds"], rows, 4)
+    return TextTable("Claims", ["Result", "Id", "Claim", "Verdict", "Our effect", "Paper's", "Seeds"], rows, 4)
 
 
 def _first(claim: ByVariant) -> Finding:

@@ -15,7 +15,7 @@ from hydra.core.utils import JobReturn, JobStatus
 
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.files import replacing
-from goodnoise.experiments.runs.signals import SLURM_WARNING, STOPS
+from goodnoise.experiments.signals import SLURM_WARNING, STOPS
 
 
 def in_submitit_job() -> bool:

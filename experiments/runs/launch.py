@@ -17,20 +17,21 @@ from hydra.types import HydraContext
 from goodnoise.experiments import machine
 from goodnoise.experiments.config.composer import Composer
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.console import counted, say
-from goodnoise.experiments.runs import provenance
-from goodnoise.experiments.runs.job import Run, runner_of
-from goodnoise.experiments.runs.progress import Follower
-from goodnoise.experiments.runs.signals import STOPS, handling
-from goodnoise.experiments.runs.store import RunFolder
-from goodnoise.experiments.runs.worker import Orders
+from goodnoise.experiments.console import counted
+from goodnoise.experiments.console import say
+from goodnoise.experiments.store import provenance
+from goodnoise.experiments.runs.runner import Run, runner_of
+from goodnoise.experiments.runs.progress import ProgressDisplay
+from goodnoise.experiments.signals import STOPS, handling
+from goodnoise.experiments.store.records import RunFolder
+from goodnoise.experiments.runs.worker import WorkerTask
 
 _SHORTEST_CLUSTER_JOB = 60  # seconds; shorter runs share a job
 _MOST_CLUSTER_JOBS = 1000  # Slurm's default limit on a job array
 
 
 @dataclass
-class Ending:
+class LaunchResult:
     failures: list[str] = field(default_factory=list)
     stopped: bool = False
 
@@ -60,23 +61,23 @@ class Launcher:
         spare = machine.cores() // self.jobs if self.local else launcher.get("cpus_per_task")
         self.threads: int = options.threads or spare or 1
 
-    def launch(self, runs: Sequence[Run], seconds: Mapping[str, float]) -> Ending:
-        ending, runs = Ending(), sorted(runs, key=lambda run: (run.seed, -seconds[run.key]))
-        while runs and not ending.stopped:
-            runs = self._round(runs, [seconds[run.key] for run in runs], ending)
-            if runs and not ending.stopped:
+    def launch(self, runs: Sequence[Run], seconds: Mapping[str, float]) -> LaunchResult:
+        launched, runs = LaunchResult(), sorted(runs, key=lambda run: (run.seed, -seconds[run.key]))
+        while runs and not launched.stopped:
+            runs = self._round(runs, [seconds[run.key] for run in runs], launched)
+            if runs and not launched.stopped:
                 say(f"Waiting for {counted(len(runs), 'run')} that another command is working on.")
                 with RunFolder(self.options.runs_dir / runs[0].key).lock():
                     pass
-        return ending
+        return launched
 
-    def _round(self, runs: Sequence[Run], seconds: Sequence[float], ending: Ending) -> list[Run]:
+    def _round(self, runs: Sequence[Run], seconds: Sequence[float], launched: LaunchResult) -> list[Run]:
         """Launch once, and return the runs that another command held."""
         scratch = self.options.runs_dir.absolute() / ".launches"
         scratch.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=scratch))
         (folder / "claims").mkdir()
-        orders = Orders(
+        task = WorkerTask(
             shares=[runs] * min(self.jobs, len(runs)) if self.local else _packed(runs, seconds),
             options=self.options,
             threads=self.threads,
@@ -85,36 +86,36 @@ class Launcher:
             import_paths=[str(self.composer.config_dir), str(Path.cwd())] if self.composer.config_dir else [],
             command_pid=os.getpid() if self.local else None,
         )
-        follower, broken = Follower(runs, seconds, folder), "its worker ended early"
+        display, broken = ProgressDisplay(runs, seconds, folder), "its worker ended early"
         # Local workers need a moment to save. Cluster jobs go on without this command.
-        asked_to_stop = handling(STOPS, lambda *_: orders.stop_file.touch()) if self.local else nullcontext()
-        with follower.following(), asked_to_stop:
+        asked_to_stop = handling(STOPS, lambda *_: task.stop_file.touch()) if self.local else nullcontext()
+        with display.following(), asked_to_stop:
             try:
-                for job in self._hydra_launcher(orders).launch(
-                    [[f"+share={i}"] for i in range(len(orders.shares))], 0
+                for job in self._hydra_launcher(task).launch(
+                    [[f"+share={i}"] for i in range(len(task.shares))], 0
                 ):
                     job.return_value  # noqa: B018 - raises what the job raised
             except KeyboardInterrupt:  # while waiting for a cluster; what has finished is still reported
-                ending.stopped = True
+                launched.stopped = True
             except Exception as error:
                 broken = f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
-        ending.stopped |= orders.stop_file.exists()
-        ending.failures += [f"{follower.labels[key]}: {why}" for key, why in follower.failures.items()]
-        lost = len(runs) - len(follower.done) - len(follower.busy) - len(follower.failures)
-        if lost and not ending.stopped:
-            ending.failures.append(f"{counted(lost, 'run')} did not finish. {broken}")
+        launched.stopped |= task.stop_file.exists()
+        launched.failures += [f"{display.labels[key]}: {why}" for key, why in display.failures.items()]
+        lost = len(runs) - len(display.done) - len(display.busy) - len(display.failures)
+        if lost and not launched.stopped:
+            launched.failures.append(f"{counted(lost, 'run')} did not finish. {broken}")
         if self.local or not lost:
             shutil.rmtree(folder, ignore_errors=True)
-        return [run for run in runs if run.key in follower.busy]
+        return [run for run in runs if run.key in display.busy]
 
-    def _hydra_launcher(self, orders: Orders) -> Any:
-        settings = {**self.settings, "hydra.sweep.dir": str(orders.folder)}
+    def _hydra_launcher(self, task: WorkerTask) -> Any:
+        settings = {**self.settings, "hydra.sweep.dir": str(task.folder)}
         if self.parallel:
-            settings["hydra.launcher.n_jobs"] = len(orders.shares)
+            settings["hydra.launcher.n_jobs"] = len(task.shares)
         sys.stdout.flush()
         return Plugins.instance().instantiate_launcher(
             hydra_context=HydraContext(self.composer.loader, Callbacks()),
-            task_function=orders,
+            task_function=task,
             config=self.composer.whole(settings),
         )
 

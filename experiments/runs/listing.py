@@ -9,10 +9,11 @@ import yaml
 from filelock import Timeout
 
 from goodnoise.experiments.config.experiment import GROUPS
-from goodnoise.experiments.config.overrides import flattened, spelled
+from goodnoise.experiments.config.overrides import flattened
+from goodnoise.experiments.config.overrides import as_text
 from goodnoise.experiments.config.schema import suggestion
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.runs.store import RunFolder, stored_runs
+from goodnoise.experiments.store.records import RunFolder, stored_runs
 
 STATES = ("finished", "diverged", "running", "stopped", "failed", "damaged")
 
@@ -35,7 +36,7 @@ def list_runs(runs_dir: Path, filters: Mapping[str, Sequence[Any]]) -> list[List
     """The runs that have one of the wanted values for every key. `state` and `key` filter too."""
     runs = [_listed(folder) for folders in stored_runs(runs_dir).values() for folder in folders]
     runs = [run._replace(summary=words) for run, words in zip(runs, _distinguishing(runs), strict=True)]
-    wanted = {key.lstrip("+"): {spelled(value) for value in values} for key, values in filters.items()}
+    wanted = {key.lstrip("+"): {as_text(value) for value in values} for key, values in filters.items()}
     if strange := wanted.get("state", set()) - {*STATES}:
         raise UserError(f"state={min(strange)} should be one of {', '.join(STATES)}")
     known = {"state", "key", *GROUPS, *(key for run in runs for key in run.settings)} - {"test_noise"}
@@ -103,6 +104,6 @@ def _unfinished_state(folder: RunFolder) -> str:
 
 def _texts(settings: dict[str, Any]) -> dict[str, str]:
     return {
-        key.removesuffix(".name"): "none" if key in GROUPS and value is None else spelled(value)
+        key.removesuffix(".name"): "none" if key in GROUPS and value is None else as_text(value)
         for key, value in flattened(settings).items()
     }

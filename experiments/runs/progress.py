@@ -10,14 +10,17 @@ from pathlib import Path
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from goodnoise.experiments.console import console, counted, duration, say
-from goodnoise.experiments.runs.job import Run
+from goodnoise.experiments.console import console
+from goodnoise.experiments.console import counted
+from goodnoise.experiments.console import duration
+from goodnoise.experiments.console import say
+from goodnoise.experiments.runs.runner import Run
 
 _MOST_RUNS_LISTED = 100
 _SECONDS_BETWEEN_LINES = 30
 
 
-class Follower:
+class ProgressDisplay:
     def __init__(self, runs: Sequence[Run], seconds: Sequence[float], folder: Path) -> None:
         self.folder = folder
         self.labels = {run.key: run.label for run in runs}

@@ -21,16 +21,17 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.console import counted
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.files import write_text
-from goodnoise.experiments.runs import cluster, provenance
-from goodnoise.experiments.runs.job import Job, Run, runner_of
-from goodnoise.experiments.runs.signals import SLURM_WARNING, STOPS, handling, stopping_at
-from goodnoise.experiments.runs.store import Record, RunFolder
+from goodnoise.experiments.runs import cluster
+from goodnoise.experiments.store import provenance
+from goodnoise.experiments.runs.runner import RunContext, Run, runner_of
+from goodnoise.experiments.signals import SLURM_WARNING, STOPS, handling, stopping_at
+from goodnoise.experiments.store.records import Record, RunFolder
 
 Log = Callable[[str, Any], None]
 
 
 @dataclass(frozen=True)
-class Orders:
+class WorkerTask:
     """What the command hands to its workers.
 
     Attributes:
@@ -57,10 +58,10 @@ class Orders:
 
 
 class _Worker:
-    def __init__(self, orders: Orders, number: int) -> None:
-        self.orders, self.number = orders, number
+    def __init__(self, task: WorkerTask, number: int) -> None:
+        self.task, self.number = task, number
         # The command stops its local workers, but cannot reach a cluster's.
-        self.stop_time = None if orders.command_pid else orders.options.stop_time
+        self.stop_time = None if task.command_pid else task.options.stop_time
         self.stop_signal: int | None = None
         self.over = threading.Event()
 
@@ -69,20 +70,20 @@ class _Worker:
         return self.stop_signal is not None
 
     def work(self) -> None:
-        orders, runs = self.orders, self.orders.shares[self.number]
+        task, runs = self.task, self.task.shares[self.number]
         unfinished = len(runs)
-        on_cluster = not orders.command_pid and cluster.in_submitit_job()
-        if orders.command_pid not in (None, os.getpid()):
+        on_cluster = not task.command_pid and cluster.in_submitit_job()
+        if task.command_pid not in (None, os.getpid()):
             signal.signal(signal.SIGINT, lambda *_: None)  # between jobs, Ctrl-C is for the command alone
             threading.Thread(target=self._watch_the_command, daemon=True).start()
         try:
             with (
                 handling([*STOPS, SLURM_WARNING] if on_cluster else STOPS, self._stop),
                 stopping_at(self.stop_time),
-                (orders.folder / f"{self.number}.events").open("ab", 0) as events,
+                (task.folder / f"{self.number}.events").open("ab", 0) as events,
             ):
                 for run in runs:
-                    if self.stopping or self._out_of_time() or orders.stop_file.exists():
+                    if self.stopping or self._out_of_time() or task.stop_file.exists():
                         break
                     if self._claims(run):
                         self._attempt(run, _logger(events, run.key))
@@ -98,9 +99,9 @@ class _Worker:
         return self.stop_time is not None and time.time() >= self.stop_time
 
     def _stop(self, number: int, _: object) -> None:
-        if self.orders.command_pid:
+        if self.task.command_pid:
             with contextlib.suppress(OSError):
-                self.orders.stop_file.touch()
+                self.task.stop_file.touch()
         if not self.stopping:
             self.stop_signal = number
             raise KeyboardInterrupt
@@ -113,8 +114,8 @@ class _Worker:
     def _watch_the_command(self) -> None:
         """Stop when it asks to. If it was killed, also end this process, which would otherwise linger."""
         while True:
-            orphaned = os.getppid() != self.orders.command_pid
-            if (orphaned or self.orders.stop_file.exists()) and not (self.over.is_set() or self.stopping):
+            orphaned = os.getppid() != self.task.command_pid
+            if (orphaned or self.task.stop_file.exists()) and not (self.over.is_set() or self.stopping):
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
             if orphaned and self.over.is_set():
                 os._exit(1)
@@ -122,14 +123,14 @@ class _Worker:
 
     def _claims(self, run: Run) -> bool:
         try:
-            if self.orders.command_pid:
-                (self.orders.folder / "claims" / run.key).touch(exist_ok=False)
+            if self.task.command_pid:
+                (self.task.folder / "claims" / run.key).touch(exist_ok=False)
         except FileExistsError:
             return False
         return True
 
     def _attempt(self, run: Run, log: Log) -> None:
-        folder = RunFolder(self.orders.options.runs_dir / run.key)
+        folder = RunFolder(self.task.options.runs_dir / run.key)
         try:
             folder.path.mkdir(exist_ok=True)
             with folder.lock().acquire(blocking=False):
@@ -144,8 +145,8 @@ class _Worker:
             log("failed", str(error) if plain else f"{type(error).__name__}: {error} (see {folder.error})")
 
     def _carry_out(self, run: Run, folder: RunFolder, log: Log) -> str:
-        experiment, orders, record = run.experiments[0], self.orders, folder.record()
-        if not (record and all(record.answers(each.reading) for each in run.experiments)):
+        experiment, task, record = run.experiments[0], self.task, folder.record()
+        if not (record and all(record.answers(each.result_name) for each in run.experiments)):
             if not record and folder.record_file.exists():
                 log("note", f"{folder.record_file} is damaged. Running it again.")
             for stale in (folder.error, *folder.path.glob(".*.partial")):
@@ -159,18 +160,18 @@ class _Worker:
                 self._stop_if_asked()
                 log("progress", share)
 
-            job = Job(
+            context = RunContext(
                 folder,
                 run.seed,
                 run.data_checksum,
-                orders.options,
-                orders.threads,
+                task.options,
+                task.threads,
                 self.number,
                 finished_before=record is not None,
                 progress=progress,
                 note=lambda text: log("note", text),
             )
-            results, facts, earlier_seconds = runner.run(job, run.experiments)
+            results, facts, earlier_seconds = runner.run(context, run.experiments)
             if record and results and facts is None:
                 record = record.model_copy(update={"results": results | record.results})
             else:
@@ -179,9 +180,9 @@ class _Worker:
                     seed=run.seed,
                     state="diverged" if results is None else "finished",
                     results=results or {},
-                    seconds=round(earlier_seconds + job.seconds, 3),
+                    seconds=round(earlier_seconds + context.seconds, 3),
                     data_checksum=run.data_checksum,
-                    commit=orders.commit,
+                    commit=task.commit,
                     versions=provenance.versions(),
                     settings=settings,
                     **{"hardware": provenance.processor(), **(facts or {})},
@@ -191,7 +192,7 @@ class _Worker:
             return "diverged"
         if len(run.experiments) > 1:
             return counted(len(run.experiments), "result")
-        return f"{experiment.measure} {record.results[experiment.reading]:.4g}"
+        return f"{experiment.measure} {record.results[experiment.result_name]:.4g}"
 
 
 def _logger(events: Any, key: str) -> Log:

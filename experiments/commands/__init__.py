@@ -1,0 +1,1 @@
+"""What each command does. Only this package uses both `runs` and `report`."""

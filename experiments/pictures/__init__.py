@@ -1,1 +1,0 @@
-"""Figures that show data or models instead of a table's numbers."""

@@ -1,0 +1,80 @@
+"""The folder of each run, and its record."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import BaseFileLock, FileLock
+from pydantic import BaseModel
+
+from goodnoise.experiments.errors import check_format
+from goodnoise.experiments.files import write_text
+from goodnoise.experiments.store.keys import split_key
+
+RECORD_FORMAT = 1
+
+
+class Record(BaseModel):
+    """`record.json`. It is written last, so a run that has one is over."""
+
+    format: int = RECORD_FORMAT
+    key: str
+    seed: int
+    state: Literal["finished", "diverged"]
+    results: dict[str, float]
+    seconds: float
+    data_checksum: str
+    commit: str
+    versions: str
+    hardware: str
+    precision: str = "fp64"
+    threads: int = 1
+    compiled: bool = False
+    classes: list[str] = []
+    settings: dict[str, Any]
+
+    def answers(self, result_name: str) -> bool:
+        return self.state == "diverged" or result_name in self.results
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.key = path, path.name
+        self.config = path / "config.yaml"
+        self.metrics = path / "metrics.csv"
+        self.weights = path / "weights.pt"
+        self.preprocessing = path / "preprocessing.pt"
+        self.checkpoint = path / "checkpoint.pt"
+        self.error = path / "error.txt"
+        self.record_file = path / "record.json"
+
+    def record(self) -> Record | None:
+        """None if there is none, or it is damaged."""
+        try:
+            values = json.loads(self.record_file.read_bytes())
+            found = int(values["format"])
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            return None
+        check_format(found, RECORD_FORMAT, self.record_file)
+        try:
+            return Record.model_validate(values)
+        except ValueError:
+            return None
+
+    def finish(self, record: Record) -> None:
+        write_text(self.record_file, record.model_dump_json(indent=1) + "\n")
+        self.checkpoint.unlink(missing_ok=True)
+
+    def lock(self) -> BaseFileLock:
+        """Held while the run is worked on. The system frees it if its holder dies."""
+        return FileLock(self.path / ".lock")
+
+
+def stored_runs(runs_dir: Path) -> dict[str, list[RunFolder]]:
+    """Every run's folder, by fingerprint."""
+    folders = defaultdict(list)
+    for path in sorted(runs_dir.iterdir(), key=lambda path: path.name) if runs_dir.is_dir() else []:
+        if parts := split_key(path.name):
+            folders[parts[0]].append(RunFolder(path))
+    return dict(folders)

@@ -1,0 +1,1 @@
+"""A folder for each kind of run, with its runner and its pictures."""

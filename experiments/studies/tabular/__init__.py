@@ -1,0 +1,1 @@
+"""The studies of Positive-incentive Noise that train no network."""

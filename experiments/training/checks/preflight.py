@@ -1,0 +1,157 @@
+"""Try each distinct model, layer and noise on made-up images, so that a fault shows before any training."""
+
+import math
+import time
+from collections.abc import Sequence
+
+import torch
+
+from goodnoise.experiments.config.network import NetworkExperiment, Noise, Regularizer
+from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.data.preprocessing import check_whitening
+from goodnoise.experiments.errors import UserError, blamed_on
+from goodnoise.experiments.signals import held_signals
+from goodnoise.experiments.training.fast.tuning import Tuning
+from goodnoise.experiments.training.fast.hardware import choose_device
+from goodnoise.experiments.training.fast.hardware import choose_tuning
+from goodnoise.experiments.training.fast.hardware import count_gpus
+from goodnoise.experiments.training.train import Trainer
+from goodnoise.experiments.training.checks.treatment import check_treatment
+from goodnoise.experiments.training.checks.trial import trial_trainer
+
+_TIMED_SECONDS = 0.3
+_LARGEST_TIMED_BATCH = 64
+_COMPILED_SHARE = 0.65  # of an eager step's time
+_COMPILING_SECONDS = 90
+
+
+def estimate(
+    experiments: Sequence[NetworkExperiment], options: Options, jobs: int, threads: int
+) -> list[float]:
+    """The seconds that each run will take on this machine. The jobs on one GPU take turns."""
+    device = choose_device(options.device)
+    turns = math.ceil(jobs / count_gpus(options.device)) if device.type == "cuda" else 1
+    tried: set[str] = set()
+    per_image: dict[str, float] = {}
+    seconds = []
+    for experiment in experiments:
+        dataset, recipe = experiment.dataset, experiment.recipe
+        tuning = choose_tuning(experiment, options, device, threads)
+        batch = min(recipe.batch_size, _LARGEST_TIMED_BATCH if device.type == "cpu" else recipe.batch_size)
+        kind = repr((experiment.model, dataset.channels, dataset.size, batch, tuning.bf16))
+        with blamed_on(f"model={experiment.model.name} cannot train on {_described(experiment)}"):
+            _try_what_is_new(experiment, device, tuning, tried)
+            if kind not in per_image:
+                per_image[kind] = _seconds_a_step(experiment, device, tuning, batch) / batch * turns
+        training = per_image[kind] * recipe.batch_size * recipe.steps
+        testing = per_image[kind] * (0 if dataset.generated else 10_000)
+        seconds.append(
+            testing + (training * _COMPILED_SHARE + _COMPILING_SECONDS if tuning.compiled else training)
+        )
+    return seconds
+
+
+def _try_what_is_new(
+    experiment: NetworkExperiment, device: torch.device, tuning: Tuning, tried: set[str]
+) -> None:
+    """On the plain path, so that only a fault of the settings is refused."""
+    dataset, regularizer = experiment.dataset, experiment.regularizer
+    shape = (dataset.channels, dataset.size, dataset.size)
+    plain = tuning.with_only()._replace(bf16=False)
+
+    def is_new(*parts: object) -> bool:
+        key = repr((shape, *parts))
+        new = key not in tried
+        tried.add(key)
+        return new
+
+    if experiment.recipe.preprocessing.whiten:
+        check_whitening(math.prod(shape))
+    for group, noise in [("noise", experiment.noise), ("test_noise", experiment.test_noise)]:
+        if noise and is_new(noise):
+            _try_noise(f"{group}={noise.name}", noise, shape)
+    if regularizer and is_new(regularizer.layer, regularizer.on_input):
+        with blamed_on(f"regularizer={regularizer.name}"):
+            regularizer.layer.partial()(**regularizer.on_input)
+    model = (experiment.model, _classes(experiment), experiment.recipe.batch_size == 1)
+    if is_new(model):
+        _try_model(experiment.model_copy(update={"regularizer": None}), device, plain)
+    if regularizer and is_new(model, experiment.sites, _what_is_tried(regularizer)):
+        trainer = _small_trainer(experiment, device, plain)
+        with held_signals():  # Numba would swallow an interrupt while it compiles
+            check_treatment(trainer, experiment)
+
+
+def _what_is_tried(regularizer: Regularizer) -> object:
+    """PatchShuffle is tried at ε = 1, so a sweep over ε needs one trial."""
+    layer = regularizer.layer
+    ignored = {"epsilon"} if layer.target == "goodnoise.regularizers.PatchShuffle" else set()
+    return layer.model_dump(exclude=ignored), regularizer.on_input
+
+
+def _try_model(experiment: NetworkExperiment, device: torch.device, plain: Tuning) -> None:
+    trainer, twin = (_small_trainer(experiment, device, plain) for _ in range(2))
+    _check_output(trainer, _classes(experiment))
+    if not torch.isclose(trainer.compute_gradients(0), twin.compute_gradients(0), equal_nan=True):
+        raise UserError(
+            f"model={experiment.model.name} gives two results for one seed. It must draw from the global "
+            "generator of PyTorch, NumPy or Python, and not from one of its own."
+        )
+
+
+def _small_trainer(experiment: NetworkExperiment, device: torch.device, tuning: Tuning) -> Trainer:
+    return trial_trainer(
+        experiment, _classes(experiment), device, tuning, min(experiment.recipe.batch_size, 2)
+    )
+
+
+def _try_noise(setting: str, noise: Noise, shape: tuple[int, int, int]) -> None:
+    images = torch.full((2, *shape), 128, dtype=torch.uint8)
+    with blamed_on(setting):
+        first, second = (noise.partial()(images.clone(), generator=torch.Generator()) for _ in range(2))
+        if not torch.equal(first, second):
+            raise ValueError("it gives two results for one seed, and must draw from its `generator` alone")
+
+
+def _classes(experiment: NetworkExperiment) -> int:
+    """A folder's classes are not known before it is read."""
+    return experiment.dataset.classes or 10
+
+
+def _described(experiment: NetworkExperiment) -> str:
+    dataset, regularizer = experiment.dataset, experiment.regularizer
+    images = f"{dataset.name} ({dataset.channels} x {dataset.size} x {dataset.size})"
+    return f"{images} with regularizer={regularizer.name}" if regularizer else images
+
+
+@torch.no_grad()
+def _check_output(trainer: Trainer, classes: int) -> None:
+    """Surplus logits would train without complaint, and predict classes that do not exist."""
+    images, _ = trainer.batch(0)
+    logits = trainer.model.eval()(images[:1])
+    trainer.model.train()
+    shape = tuple(logits.shape) if isinstance(logits, torch.Tensor) else f"a {type(logits).__name__}"
+    if shape != (1, classes):
+        raise UserError(f"the model should give N x num_classes logits, but for 1 x {classes} gave {shape}")
+
+
+def _seconds_a_step(experiment: NetworkExperiment, device: torch.device, tuning: Tuning, batch: int) -> float:
+    """Uncompiled, since compiling takes minutes."""
+
+    def warmed_up(tuning: Tuning) -> Trainer:
+        trainer = trial_trainer(experiment, _classes(experiment), device, tuning, batch)
+        with held_signals():
+            trainer.train_step()
+        return trainer
+
+    try:
+        trainer = warmed_up(tuning._replace(compiled=False))
+    except Exception:  # the run will find which fast path fails, and say so
+        trainer = warmed_up(tuning.with_only())
+    times: list[float] = []
+    while sum(times) < _TIMED_SECONDS and len(times) < min(experiment.recipe.steps, 20):
+        start = time.perf_counter()
+        trainer.train_step()
+        float(trainer.loss_sum)  # waits for a GPU
+        times.append(time.perf_counter() - start)
+    return sorted(times)[len(times) // 2]

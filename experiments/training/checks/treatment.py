@@ -1,0 +1,143 @@
+"""Refuse a regularizer that would give a result for a treatment that the run never had."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from goodnoise.experiments.config.network import NetworkExperiment, Regularizer
+from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.generators import next_draws
+from goodnoise.experiments.generators import seed_generators
+from goodnoise.experiments.training.train import Trainer
+from goodnoise.experiments.training.checks.trial import loss_and_gradients
+from goodnoise.experiments.training.checks.trial import relative_errors
+from goodnoise.regularizers import PatchShuffle
+
+_CPU = torch.device("cpu")
+_STEPS_TO_BE_CALLED_IN = 20  # a model may skip a branch at random
+_CALLS_OF_A_TRANSFORM = 200  # so that one which seldom fires does so
+_ROUNDING = 1e-5
+
+
+def check_treatment(trainer: Trainer, experiment: NetworkExperiment) -> None:
+    """`trainer` is a trial on the plain path, in float32. Its layers are not fit for training afterwards."""
+    regularizer = experiment.regularizer
+    if not (regularizer and experiment.sites):
+        return
+    name, make = f"regularizer={regularizer.name}", regularizer.layer.partial()
+    shapes = _input_shapes(trainer, experiment, regularizer)
+    if all(isinstance(layer, PatchShuffle) for layer in trainer.regularization.layers.values()):
+        if not _shuffling_matters(trainer):
+            raise UserError(
+                f"{name} never acts at regularizer.layers={regularizer.layers}: its patches or the maps have "
+                "one element, or a pool undoes the shuffle. Choose another patch or other layers."
+            )
+        return
+    probes = [
+        _Probe(partial(make, **regularizer.on_input) if place == 0 else make, shape)
+        for place, shape in shapes.items()
+    ]
+    if not all(probe.is_repeatable() for probe in probes):
+        raise UserError(
+            f"{name} gives two results for one seed. Its layer must draw from the global generator of "
+            "PyTorch, NumPy or Python, and not from one of its own."
+        )
+    if not any(probe.acts() for probe in probes):
+        raise UserError(
+            f"{name} never acts: its layer draws nothing and returns its input. For a baseline, use "
+            "regularizer=none."
+        )
+    if any(probe.is_torchvision_transform() and probe.treats_a_batch_alike() for probe in probes):
+        raise UserError(
+            f"{name} draws once for a whole batch, since torchvision's transforms are written for one image. "
+            "Make it the `transform` of a layer with `_target_: goodnoise.regularizers.PerImage`."
+        )
+
+
+def _input_shapes(
+    trainer: Trainer, experiment: NetworkExperiment, regularizer: Regularizer
+) -> dict[int, torch.Size]:
+    """Of one layer at each place of the bitmask. A place whose layers are never called is refused."""
+    shapes: dict[int, torch.Size] = {}
+
+    def record(place: int, layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        if not isinstance(inputs[0], Tensor):
+            raise UserError(
+                f"{experiment.sites[place]!r} returns a {type(inputs[0]).__name__}, but a regularizer takes "
+                "one tensor. Name another module in model.stages."
+            )
+        shapes.setdefault(place, inputs[0].shape)
+
+    for (place, _), layer in trainer.regularization.layers.items():
+        layer.register_forward_pre_hook(partial(record, place))
+    for step in range(_STEPS_TO_BE_CALLED_IN):
+        trainer.compute_gradients(step)
+        if len(shapes) == len(experiment.sites):
+            return shapes
+    unused = next(pattern for place, pattern in experiment.sites.items() if place not in shapes)
+    raise UserError(
+        f"regularizer={regularizer.name} never acts after {unused!r}: model={experiment.model.name} does not "
+        "call that module, though it may use its weights. Name another module in model.stages."
+    )
+
+
+def _shuffling_matters(trainer: Trainer) -> bool:
+    """Whether shuffling every map changes the loss or a gradient, or the trial cannot tell."""
+
+    def results_with(epsilon: float, step: int) -> dict[str, Tensor]:
+        for layer in trainer.regularization.layers.values():
+            assert isinstance(layer, PatchShuffle)
+            layer.epsilon = epsilon
+        return loss_and_gradients(trainer, step)
+
+    for step in range(3):
+        shuffled, plain = results_with(1, step), results_with(0, step)
+        if max(relative_errors(shuffled, plain).values()) > _ROUNDING:
+            return True
+    # Dead ReLUs can cut off the gradient on these few images, and then they show nothing.
+    gradients = (parameter.grad for parameter in trainer.model.parameters())
+    return not any(gradient is not None and gradient.any() for gradient in gradients)
+
+
+class _Probe:
+    """Calls new copies of a layer on the CPU, on a batch that holds one image several times."""
+
+    def __init__(self, make: Callable[[], nn.Module], shape: torch.Size) -> None:
+        self.make = make
+        image = torch.rand(1, *shape[1:], generator=torch.Generator().manual_seed(0))
+        self.batch = torch.cat([2 * image - 1] * 4)
+
+    def is_repeatable(self) -> bool:
+        return all(
+            torch.allclose(self._output(seed), self._output(seed), rtol=0, atol=0, equal_nan=True)
+            for seed in range(5)
+        )
+
+    def acts(self) -> bool:
+        """A layer that draws may fire too seldom to be seen here, so drawing counts as acting."""
+        seed_generators(_CPU, 0)
+        untouched = next_draws()
+        return not torch.equal(self._output(0), self.batch) or next_draws() != untouched
+
+    def is_torchvision_transform(self) -> bool:
+        classes = (kind for module in self.make().modules() for kind in type(module).__mro__)
+        return any(kind.__module__.startswith("torchvision.transforms") for kind in classes)
+
+    def treats_a_batch_alike(self) -> bool:
+        """Whether calls differ from one another, but the images within a call never do."""
+        first, calls_differ = self._output(0), False
+        for seed in range(_CALLS_OF_A_TRANSFORM):
+            output = self._output(seed)
+            if not torch.allclose(output, output[:1], atol=_ROUNDING):
+                return False
+            calls_differ = calls_differ or not torch.equal(output, first)
+        return calls_differ
+
+    def _output(self, seed: int) -> Tensor:
+        seed_generators(_CPU, seed)
+        layer = self.make()
+        seed_generators(_CPU, seed)
+        output: Tensor = layer(self.batch.clone())
+        return output
