@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 TABLES := $(basename $(notdir $(wildcard conf/table/*.yaml)))
 SETTINGS = $(if $(BUDGET),budget=$(BUDGET)) $(if $(SEEDS),seeds=$(SEEDS)) $(if $(JOBS),jobs=$(JOBS)) $(ARGS)
 
-.PHONY: demo install all report data test test-slurm test-install soak lint same-results bench help $(TABLES)
+.PHONY: demo install all report data test test-compiler test-slurm test-install soak lint same-results bench help $(TABLES)
 .NOTPARALLEL:
 
 demo: $(INSTALLED) ## the default: a small Table 5 on 5,000 digits, with no download
@@ -30,6 +30,9 @@ data: $(INSTALLED) ## download and verify the data sets
 test: $(INSTALLED) ## the tests
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
+test-compiler: $(INSTALLED) ## the real compiler on every packaged network; needs g++
+	$(BIN)/pytest -n auto --maxprocesses 4 -m compiler $(ARGS)
+
 test-slurm: $(INSTALLED) ## the tests on a one-node Slurm; needs slurmctld, slurmd and munge
 	$(BIN)/pytest -m slurm $(ARGS)
 
@@ -40,12 +43,13 @@ soak: $(INSTALLED) ## kill a sweep at 50 random moments
 	$(BIN)/python -m tests.soak $(ARGS)
 
 # mypy cannot follow pyproject.toml's `package-dir`, so it gets a folder of links.
-lint: $(INSTALLED) ## ruff and mypy
+lint: $(INSTALLED) ## ruff, mypy, and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@mkdir -p build/typing/goodnoise
 	@for part in experiments models regularizers; do ln -sfn ../../../$$part build/typing/goodnoise/$$part; done
 	$(BIN)/mypy -p goodnoise -p benchmarks
+	PYTHONPATH=build/typing $(BIN)/lint-imports --no-cache
 
 same-results: $(INSTALLED) ## declare that your edits to the source change no result, so that runs keep their keys
 	$(BIN)/python -m goodnoise.experiments.config.source

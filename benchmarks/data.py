@@ -30,7 +30,8 @@ def _loads(scratch: Path) -> Iterator[tuple[str, float, float]]:
         if dataset.package or all((scratch / file).exists() for file, _ in dataset.files):
             cold, warm = (command("data", name, GOODNOISE_DATA=str(scratch)) for _ in range(2))
             yield f"`goodnoise data {name}`: first, then cached", cold, warm
-    images, labels = _train_split("cifar10")
+    cifar = _train_split("cifar10")
+    images, labels = cifar.images, cifar.labels
     for i, (image, label) in enumerate(zip(images.permute(0, 2, 3, 1).numpy(), labels.tolist(), strict=True)):
         (scratch / f"folder/{label}").mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(scratch / f"folder/{label}/{i}.jpg")
@@ -40,13 +41,13 @@ def _loads(scratch: Path) -> Iterator[tuple[str, float, float]]:
 
 
 def _on_images(count: int) -> dict[str, float]:
-    images, labels = (part[:count] for part in _train_split("cifar10"))
-    times = {"Fitting ZCA": seconds(lambda: fit_preprocessor(Preprocessing(whiten=True), images))}
+    train = _train_split("cifar10").subset(torch.arange(count))
+    times = {"Fitting ZCA": seconds(lambda: fit_preprocessor(Preprocessing(whiten=True), train))}
     for name in ("salt_pepper", "occlusion", "gaussian", "uniform"):
         noise = configured({"noise": name})[0].noise
-        times[f"`noise={name}`"] = seconds(lambda: polluted(Split(images, labels), noise, 0, "train"))  # noqa: B023
+        times[f"`noise={name}`"] = seconds(lambda: polluted(train, noise, 0, "train"))  # noqa: B023
     run = trainer({"dataset": "cifar10", "model": "lenet"})
-    return times | {"Evaluating LeNet": seconds(lambda: predict(run.model, run.preprocessor, images))}
+    return times | {"Evaluating LeNet": seconds(lambda: predict(run.method, run.batches.preprocessor, train))}
 
 
 def measure() -> str:

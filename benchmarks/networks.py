@@ -12,8 +12,9 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import plain
 from benchmarks.timing import CPU, GPU, configured, now, peak_flops, table, trainer
 from goodnoise.experiments import machine
-from goodnoise.experiments.training.fast.tuning import Tuning
 from goodnoise.experiments.studies.network.runner import RUNS_A_GPU
+from goodnoise.experiments.training.fast.hardware import choose_tuning
+from goodnoise.experiments.training.fast.tuning import Tuning
 
 
 class Case(NamedTuple):
@@ -50,7 +51,11 @@ def _ours(case: Case, barrier: Barrier) -> tuple[float, float, Tuning]:
     for _ in range(case.steps):
         run.train_step()
     rate = case.steps / (now() - start)
-    return rate, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, run.tuning
+    return (
+        rate,
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+        choose_tuning(*configured(case.settings), case.device, 1),
+    )
 
 
 def _plain(case: Case) -> tuple[float, float]:

@@ -6,8 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import table
-from goodnoise.experiments.pinoise import assess_noise
-from goodnoise.experiments.pinoise import mutual_information
+from goodnoise.experiments.pinoise import assess_noise, mutual_information
 from goodnoise.experiments.pinoise.residuals import Floats
 
 # From the features, the labels and three columns of standard normal jitter.

@@ -15,14 +15,14 @@ def _row(name: str, dataset: str, rounds: int) -> list[str]:
         patch: trainer({"dataset": dataset, **_EVERYWHERE, "regularizer.patch": patch}) for patch in _PATCHES
     }
     times = in_turns(
-        {"": on_input.advance} | {patch: each.advance for patch, each in everywhere.items()}, rounds
+        {"": on_input.train_step} | {patch: each.train_step for patch, each in everywhere.items()}, rounds
     )
     step, images = median(times[""]), on_input.batches[0][0]
 
     def input_layer() -> None:  # far below a step's noise, so it is timed by itself
         on_input.step += 1
-        on_input.regularization.reseed(0, on_input.step)
-        on_input.regularization.on_input(images)
+        on_input.method.reseed(0, on_input.step)
+        on_input.method.regularizers[0](images, None)
 
     alone = medians({0: input_layer}, 200)[0]
     ratios = [

@@ -14,7 +14,7 @@ from torchvision import datasets, transforms
 from benchmarks.timing import CPU, seconds
 from goodnoise.experiments import machine
 from goodnoise.experiments.config.network import NetworkExperiment
-from goodnoise.experiments.training.method import build_model
+from goodnoise.experiments.training.setup import build_model
 
 
 def patch_shuffle(x: Tensor, patch: tuple[int, int], epsilon: float) -> Tensor:

@@ -19,6 +19,7 @@ from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
 from goodnoise.experiments.data.splits import split
 from goodnoise.experiments.training.fast.hardware import choose_tuning
+from goodnoise.experiments.training.setup import build_trainer
 from goodnoise.experiments.training.train import Trainer
 
 K = TypeVar("K")
@@ -78,9 +79,9 @@ def trainer(settings: Mapping[str, Any], device: torch.device = CPU) -> Trainer:
     """On one thread, with the precision and compiling that a run of full length gets."""
     experiment, options = configured(settings)
     train = split(load_images(experiment.dataset, options).data, experiment.dataset, 0).train
-    preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images[:5000])
+    preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.thinned(5000))
     tuning = choose_tuning(experiment, options, device, 1)
-    return Trainer(experiment, 0, train, 10, preprocessor, device, tuning)
+    return build_trainer(experiment, 0, train, 10, preprocessor, device, tuning)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -35,13 +35,13 @@ names and groups:
 def main(argv: Sequence[str] | None = None) -> int:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for terminals that have no ε
     arguments = _arguments(argv)
-    from goodnoise.experiments import commands  # only now, so that --help is quick
+    from goodnoise.experiments.commands import dispatch  # only now, so that --help is quick
     from goodnoise.experiments.signals import handling
 
     try:
         with handling([signal.SIGTERM], signal.default_int_handler):
             _name_edited_files(arguments)
-            return commands.run(arguments)
+            return dispatch.run(arguments)
     except KeyboardInterrupt:
         print("\nStopped. Finished runs are kept, and the same command goes on from here.", file=sys.stderr)
         return 130

@@ -3,7 +3,19 @@
 from torch import Tensor, nn
 
 from goodnoise.models import caffe
-from goodnoise.models.conv_pool import ConvPool
+from goodnoise.models.kernels import conv_pool
+
+
+class ConvPool(nn.Conv2d):
+    """A convolution and a 2x2 max pool, as one module so that no shuffle comes between and is undone."""
+
+    use_own_kernels = True
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.use_own_kernels and conv_pool.applies_to(x):
+            assert self.bias is not None
+            return conv_pool.conv_pool(x, self.weight, self.bias, self.training)
+        return nn.functional.max_pool2d(super().forward(x), 2)
 
 
 class LeNet(nn.Module):

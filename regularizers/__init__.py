@@ -4,8 +4,9 @@ Importing this package loads torch alone. The noises live in `image_noise`, `dim
 `rectifying_points`.
 """
 
+from goodnoise.regularizers.base import Regularizer, Task
 from goodnoise.regularizers.patchshuffle import PatchShuffle, patch_shuffle
 from goodnoise.regularizers.per_image import PerImage
 from goodnoise.regularizers.sites import attach
 
-__all__ = ["PatchShuffle", "PerImage", "attach", "patch_shuffle"]
+__all__ = ["PatchShuffle", "PerImage", "Regularizer", "Task", "attach", "patch_shuffle"]

@@ -1,22 +1,35 @@
 """PatchShuffle (Kang et al., https://arxiv.org/abs/1707.07103), as a function and as a module."""
 
-import functools
-import warnings
 from collections.abc import Sequence
-from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 import torch
 from torch import Tensor, nn
 
+from goodnoise.regularizers.kernels.shuffle import Settings, shuffle
+from goodnoise.regularizers.kernels.shuffle import triton_failure as triton_failure
 from goodnoise.regularizers.layouts import Layout, MapLayout
 
 PatchSize = int | Sequence[int] | str
 Permute = Literal["elements", "rows_and_columns"]
 
-# Moving needs only an element's width, and the integer kernels exist on every device.
-_INTEGER_OF_WIDTH = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+def algorithm_1(x: Tensor, switches: Tensor, scores: Tensor, height: int, width: int) -> Tensor:
+    """The paper's Algorithm 1 in plain PyTorch, for an N x C x H x W batch. `kernels/` does the same faster.
+
+    Args:
+        switches: N x C x 1 x 1. A map is shuffled where its switch r is true, which has probability ε.
+        scores: N x C x H x W, uniform from 0 to 1. Sorting a patch by them gives it a random order.
+        height, width: of a patch.
+    """
+    rows, columns = x.shape[2:]
+    patch_number = (torch.arange(rows) // height)[:, None] * columns + torch.arange(columns) // width
+    in_order = patch_number.flatten().argsort(stable=True)  # the positions, patch by patch
+    in_random_order = (patch_number + scores.double()).flatten(2).argsort()
+    shuffled = x.flatten(2).clone()
+    shuffled[..., in_order] = x.flatten(2).gather(2, in_random_order)
+    return torch.where(switches, shuffled.view(x.shape), x)
 
 
 def patch_shuffle(
@@ -32,7 +45,7 @@ def patch_shuffle(
     grid: Sequence[int] | None = None,
     generator: torch.Generator | None = None,
 ) -> Tensor:
-    """With probability `epsilon`, shuffle the elements within every patch of a map (Algorithm 1).
+    """With probability `epsilon`, shuffle the elements within every patch of a map, as `algorithm_1` does.
 
     Args:
         x: a tensor of any dtype, with the dimensions that `layout` names. It is left unchanged.
@@ -55,7 +68,7 @@ def patch_shuffle(
     maps = MapLayout(layout, prefix, grid)
     if not training or epsilon == 0:
         return x
-    settings = (*patch, epsilon, per_channel, permute == "rows_and_columns", True)
+    settings = Settings(*patch, epsilon, per_channel, permute == "rows_and_columns", True)
     return _shuffle(x, _draw_seed(x, generator), maps, settings)
 
 
@@ -95,7 +108,9 @@ class PatchShuffle(nn.Module):
             return x
         seed = _draw_seed(x, None) if self.seed is None else self.seed
         rows_and_columns = self.permute == "rows_and_columns"
-        settings = (*self.patch_size, self.epsilon, self.per_channel, rows_and_columns, self.use_own_kernels)
+        settings = Settings(
+            *self.patch_size, self.epsilon, self.per_channel, rows_and_columns, self.use_own_kernels
+        )
         return _shuffle(x, seed, self.maps, settings)
 
     def extra_repr(self) -> str:
@@ -140,7 +155,7 @@ def _draw_seed(x: Tensor, generator: torch.Generator | None) -> Tensor:
     return torch.randint(2**62, (), generator=generator, device=generator.device)
 
 
-def _shuffle(x: Tensor, seed: Tensor, maps: MapLayout, settings: tuple[Any, ...]) -> Tensor:
+def _shuffle(x: Tensor, seed: Tensor, maps: MapLayout, settings: Settings) -> Tensor:
     if not isinstance(x, Tensor):
         raise TypeError(
             f"PatchShuffle takes a tensor, got {type(x).__name__}; convert images to tensors first"
@@ -148,89 +163,4 @@ def _shuffle(x: Tensor, seed: Tensor, maps: MapLayout, settings: tuple[Any, ...]
     batch = maps.to_nchw(x)
     if batch.numel() == 0:
         return x
-    if torch.compiler.is_compiling():
-        shuffled = _CompiledShuffle.apply(batch, seed, settings)
-    else:
-        shuffled = _EagerShuffle.apply(batch, seed.clone(), settings, False)
-    return maps.from_nchw(shuffled, like=x)
-
-
-@functools.cache
-def triton_failure(device: torch.device) -> str | None:
-    """Why the Triton kernel cannot run on a CUDA device, or None if it can."""
-    try:
-        batch = torch.zeros(1, 1, 2, 2, dtype=torch.int32, device=device)
-        seed = torch.zeros((), dtype=torch.int64, device=device)
-        kernel = import_module(".cuda_swaps", __package__)
-        kernel.shuffle_(batch, seed, [((2, 2), (1, 1))], 1.0, True, False)
-    except Exception as error:  # Triton may be absent, lack a C compiler, or not know the card
-        return f"{type(error).__name__}: {error}"
-    return None
-
-
-def _triton_runs_on(device: torch.device) -> bool:
-    if device.type != "cuda":
-        return False
-    if failure := triton_failure(device):
-        warnings.warn(f"PatchShuffle is slower here, since Triton cannot run ({failure})", stacklevel=1)
-    return not failure
-
-
-def _in_place(x: Tensor, seed: Tensor, settings: tuple[Any, ...], inverse: bool) -> bool:
-    """False if it is certain that nothing moved."""
-    height, width, epsilon, per_channel, rows_and_columns, use_own_kernels = settings
-    # Eq. 3 shuffles each column of a patch in one way, and each row in another.
-    separately = [((height, 1), (1, width)), ((1, width), (height, 1))]
-    passes = separately if rows_and_columns else [((height, width), (1, 1))]
-    x = x.view(_INTEGER_OF_WIDTH.get(x.itemsize, x.dtype))
-    with_triton = use_own_kernels and not x.is_complex() and _triton_runs_on(x.device)
-    # Imported at first use, since Numba and Triton each take a second to start.
-    kernel = import_module(".cuda_swaps" if with_triton else ".swaps", __package__)
-    return bool(kernel.shuffle_(x, seed, passes, epsilon, per_channel, inverse))
-
-
-class _EagerShuffle(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, seed: Tensor, settings: tuple[Any, ...], inverse: bool) -> Tensor:
-        ctx.seed, ctx.settings, ctx.inverse = seed, settings, inverse
-        ctx.moved = _in_place(copy := x.clone(), seed, settings, inverse)
-        return copy
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        if ctx.moved and torch.is_grad_enabled():  # for a second derivative
-            gradient = _EagerShuffle.apply(gradient, ctx.seed, ctx.settings, not ctx.inverse)
-        elif ctx.moved:
-            _in_place(gradient := gradient.clone(), ctx.seed, ctx.settings, not ctx.inverse)
-        return gradient, None, None, None
-
-
-class _CompiledShuffle(torch.autograd.Function):
-    """The copies are in the graph, where the compiler fuses them into their neighbours or drops them."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, seed: Tensor, settings: tuple[Any, ...]) -> Tensor:
-        ctx.save_for_backward(seed)
-        ctx.settings = settings
-        _shuffle_(copy := x.clone(), seed, *settings, False)
-        return copy
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        _shuffle_(copy := gradient.clone(), *ctx.saved_tensors, *ctx.settings, True)
-        return copy, None, None
-
-
-@torch.library.custom_op("goodnoise::patch_shuffle_", mutates_args=["x"])
-def _shuffle_(
-    x: Tensor,
-    seed: Tensor,
-    height: int,
-    width: int,
-    epsilon: float,
-    per_channel: bool,
-    rows_and_columns: bool,
-    use_own_kernels: bool,
-    inverse: bool,
-) -> None:
-    _in_place(x, seed, (height, width, epsilon, per_channel, rows_and_columns, use_own_kernels), inverse)
+    return maps.from_nchw(shuffle(batch, seed, settings), like=x)

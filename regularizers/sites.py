@@ -9,7 +9,7 @@ from torch import nn
 
 from goodnoise.regularizers.layouts import MapLayout
 
-_CHILD = "attached_"
+ATTACHED = "attached_"
 
 
 def attach(
@@ -32,7 +32,7 @@ def attach(
     layers = [layer() for _ in sites]
     for site, new in zip(sites, layers, strict=True):
         _expect_batches(new)
-        name = f"{_CHILD}{len(list(site.children()))}"
+        name = f"{ATTACHED}{len(list(site.children()))}"
         site.add_module(name, new.train(site.training))
         # A Sequential calls its new child by itself. Elsewhere a forward hook would be simpler, but
         # torch.compile ignores hooks once it has compiled the same model without them.
@@ -58,7 +58,7 @@ def _forward_then(
 
 def matching_modules(model: nn.Module, patterns: list[str]) -> dict[str, nn.Module]:
     """By name. A pattern that matches nothing is refused."""
-    modules = {name: module for name, module in model.named_modules() if name and _CHILD not in name}
+    modules = {name: module for name, module in model.named_modules() if name and ATTACHED not in name}
     for pattern in patterns:
         if not any(_matches(name, pattern) for name in modules):
             names = [name for name in modules if name.count(".") == pattern.count(".")] or list(modules)

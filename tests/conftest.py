@@ -17,7 +17,7 @@ from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
 from goodnoise.experiments.data.splits import split
 from goodnoise.experiments.training.fast.tuning import Tuning
-from goodnoise.experiments.training.train import Trainer
+from goodnoise.experiments.training.setup import build_trainer
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
@@ -97,13 +97,13 @@ def options(**settings):
 
 def trainer_of(experiment, bf16=False, compiled=False, device=CPU):
     train = split(load_images(experiment.dataset, options()).data, experiment.dataset, 0).train
-    preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train.images)
-    return Trainer(experiment, 0, train, 10, preprocessor, device, Tuning(1, bf16, compiled))
+    preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train)
+    return build_trainer(experiment, 0, train, 10, preprocessor, device, Tuning(1, bf16, compiled))
 
 
 def is_a_run(trainer):
     """As opposed to a trial on three batches of made-up images."""
-    return len(trainer.batches.labels) != 3 * trainer.recipe.batch_size
+    return len(trainer.batches.train) != 3 * trainer.recipe.batch_size
 
 
 def own_model(name, source, **settings):

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from goodnoise.experiments.config.command import read_command
 from goodnoise.experiments.config.composer import composing
 from goodnoise.experiments.runs.planning import plan_table
-from goodnoise.experiments.config.command import read_command
 from tests.conftest import rows
 
 HEADER = "seed,reading,state,result,validation,key,format\n"

@@ -3,12 +3,10 @@ import pytest
 from scipy import stats
 
 from goodnoise.experiments.config.table import Claim
-from goodnoise.experiments.report.claims import judge
-from goodnoise.experiments.report.claims import overall
-from goodnoise.experiments.store.specs import Cell
-from goodnoise.experiments.report.statistics import estimate
-from goodnoise.experiments.report.statistics import prediction_margin
+from goodnoise.experiments.report.claims import judge, overall
+from goodnoise.experiments.report.statistics import estimate, prediction_margin
 from goodnoise.experiments.report.summaries import CellSummary
+from goodnoise.experiments.store.specs import Cell
 
 WOBBLE = np.array([-1, 0, 1, -1, 1])  # mean 0 and sd 1: the interval is ± 1.24, and one more run ± 3.04
 

@@ -6,11 +6,11 @@ import pytest
 import torch
 from torch import nn
 
-from goodnoise.experiments.training.fast.tuning import Tuning
 from goodnoise.experiments.training.checks.fast_path import trusted_tuning
+from goodnoise.experiments.training.fast.tuning import Tuning
 from tests.conftest import CPU, ROOT, composed
 
-pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
+pytestmark = [pytest.mark.compiler, pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")]
 
 COMPILED = Tuning(1, bf16=False, compiled=True, cuda_graph=False)
 # One unit that keeps the maps' size and one that halves it are all the kinds that a ResNet has.

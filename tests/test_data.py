@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from goodnoise.experiments.config.network import Preprocessing
-from goodnoise.experiments.data import formats
-from goodnoise.experiments.data import images
+from goodnoise.experiments.data import formats, images
 from goodnoise.experiments.data.batches import Batches, pad_crop_flip
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
@@ -114,7 +113,7 @@ def test_subsets_are_seeded_balanced_nested_and_apart_from_the_validation_set():
 def test_batches_are_full_and_each_pass_sees_every_image_once(count, size):
     train = Split(torch.zeros(count, 1, 1, 1, dtype=torch.uint8), torch.arange(count))
     recipe = RECIPE.model_copy(update={"batch_size": size})
-    batches = Batches(train, fit_preprocessor(Preprocessing(), train.images), recipe, 0, torch.device("cpu"))
+    batches = Batches(train, fit_preprocessor(Preprocessing(), train), recipe, 0, torch.device("cpu"))
     passes = torch.cat([batches[step][1] for step in range(count)]).view(size, count)
     assert torch.equal(passes.sort().values, torch.arange(count).expand(size, count))
     assert count < 10 or len(passes.unique(dim=0)) == size
@@ -134,7 +133,7 @@ def test_augmentation_reaches_every_crop_and_mirror_and_nothing_else():
 
 def test_mean_subtraction_uses_the_training_images_mean_image():
     train, test = (torch.from_numpy(pixels(count, 3, 4, 4)) for count in (1200, 5))
-    preprocessor = fit_preprocessor(Preprocessing(subtract="mean", divide=2), train)
+    preprocessor = fit_preprocessor(Preprocessing(subtract="mean", divide=2), Split(train, torch.zeros(1200)))
     torch.testing.assert_close(preprocessor(test), (test - train.float().mean(0)) / 2)
 
 
@@ -148,5 +147,7 @@ def test_whitening_equals_the_formula():
 
     values, vectors = np.linalg.eigh(np.cov(normalised(train).T, bias=True) + 0.1 * np.eye(48))
     expected = (normalised(test) - normalised(train).mean(0)) @ vectors @ np.diag(values**-0.5) @ vectors.T
-    found = fit_preprocessor(Preprocessing(whiten=True), torch.from_numpy(train))(torch.from_numpy(test))
+    found = fit_preprocessor(
+        Preprocessing(whiten=True), Split(torch.from_numpy(train), torch.zeros(len(train)))
+    )(torch.from_numpy(test))
     np.testing.assert_allclose(found.flatten(1), expected, atol=2e-3)

@@ -11,10 +11,20 @@ from tests.conftest import ROOT, TINY, rows, run_folders, write
 BLOCK = re.compile(r"(?:^`([^`\n]+)`:\n)?^```(\w+)\n(.*?)^```", re.M | re.S)
 
 
+def blocks(page):
+    return BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8"))
+
+
+def write_files(page):
+    for file, _, text in blocks(page):
+        if file:
+            write(file, text)
+
+
 def follow(page, goodnoise):
     """Returns how many examples ran."""
     names, ran = {}, 0
-    for file, language, text in BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")):
+    for file, language, text in blocks(page):
         if file:
             write(file, text)
         elif language == "python":
@@ -32,9 +42,9 @@ def test_examples(page, goodnoise):
     assert follow(page, goodnoise) >= 3
 
 
-def test_a_users_own_model_and_regularizer(goodnoise):
-    assert follow("extending.md", goodnoise) >= 2
-    assert len(run_folders()) >= 4
+def test_a_users_own_model_regularizers_and_metric(goodnoise):
+    assert follow("extending.md", goodnoise) >= 6
+    assert len(run_folders()) >= 8
 
 
 def test_a_users_own_table(goodnoise):

@@ -15,9 +15,7 @@ import numpy as np
 import pytest
 
 from goodnoise.experiments.config.datasets import Dataset
-from goodnoise.experiments.data import downloads
-from goodnoise.experiments.data import sources
-from goodnoise.experiments.data import tabular
+from goodnoise.experiments.data import downloads, sources, tabular
 from goodnoise.experiments.errors import UserError
 from tests.conftest import composed, options, write
 

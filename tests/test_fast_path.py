@@ -15,9 +15,8 @@ from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.training.checks import fast_path as fast_path_check
 from goodnoise.experiments.training.checks.cache import remembered
-from goodnoise.experiments.training.fast.tuning import Tuning
 from goodnoise.experiments.training.checks.fast_path import trusted_tuning
-from goodnoise.experiments.training.train import Trainer
+from goodnoise.experiments.training.fast.tuning import Tuning
 from goodnoise.models.kernels import pooling as pool_kernels
 from tests.conftest import CPU, TINY, composed, options, own_model, run_folders, same_runs, write
 
@@ -104,7 +103,7 @@ def test_a_wrong_gradient_behind_weights_that_start_at_zero_is_caught(compiler, 
 def test_a_wrong_kernel_is_caught_and_the_run_trains_without_it(goodnoise, monkeypatch):
     command = ("train", *TINY, "recipe.batch_size=32", "precision=fp32")
     with monkeypatch.context() as patch:
-        patch.setattr("goodnoise.models.conv_pool._SMALLEST_BATCH", 1000)
+        patch.setattr("goodnoise.models.kernels.conv_pool._SMALLEST_BATCH", 1000)
         patch.setenv("XDG_CACHE_HOME", str(Path("other").absolute()))
         goodnoise(*command, "runs_dir=plain")
     right = pool_kernels.gradients
@@ -119,15 +118,16 @@ def test_a_wrong_kernel_is_caught_and_the_run_trains_without_it(goodnoise, monke
 
 
 def test_a_replay_that_keeps_the_recorded_draws_is_caught(monkeypatch):
-    build = Trainer.__init__
+    build = fast_path_check.trial_trainer
 
-    def with_frozen_seeds(self, *arguments):
-        build(self, *arguments)
-        if self.tuning.cuda_graph:
-            self.regularization.reseed(self.seed, 0)
-            self.regularization.reseed = lambda *_: None
+    def with_frozen_seeds(experiment, classes, device, tuning, batch_size):
+        trainer = build(experiment, classes, device, tuning, batch_size)
+        if tuning.cuda_graph:
+            trainer.method.reseed(trainer.seed, 0)
+            trainer.method.streams.seeds.clear()
+        return trainer
 
-    monkeypatch.setattr(Trainer, "__init__", with_frozen_seeds)
+    monkeypatch.setattr(fast_path_check, "trial_trainer", with_frozen_seeds)
     tuning, (note,) = checked(
         EAGER._replace(cuda_graph=True), regularizer="patchshuffle", regularizer__epsilon=1
     )

@@ -8,8 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from goodnoise.experiments.signals import handling
-from goodnoise.experiments.signals import held_signals
+from goodnoise.experiments.signals import handling, held_signals
 from goodnoise.experiments.store.records import RunFolder
 from tests import soak
 from tests.conftest import TINY, rows, run_folders, same_runs, write

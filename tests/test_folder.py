@@ -11,11 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from goodnoise.experiments import load_run
-from goodnoise.experiments import machine
+from goodnoise.experiments import load_run, machine
 from goodnoise.experiments.data import images
-from goodnoise.experiments.data.images import announce_folder
-from goodnoise.experiments.data.images import load_images
+from goodnoise.experiments.data.images import announce_folder, load_images
 from goodnoise.experiments.data.pixels import Form, read_image
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.store.keys import fingerprint

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from goodnoise.experiments import load_run
+from goodnoise.experiments.files import csv_text
 from goodnoise.experiments.report import escaping
 from tests.conftest import ROOT, TINY, rows, run_folders, write
 
@@ -111,6 +112,6 @@ def test_users_text_stays_text(goodnoise):
 
 
 def test_escaping_keeps_plain_text_plain():
-    assert escaping.csv_text([[-1.5, "-2e-3", "-x", None]]) == "-1.5,-2e-3,'-x,\n"
+    assert csv_text([[-1.5, "-2e-3", "-x", None]]) == "-1.5,-2e-3,'-x,\n"
     assert escaping.markdown("salt_pepper\nat 0.1") == "salt_pepper at 0.1"
     assert escaping.latex("café ε 猫") == r"café $\epsilon$ {[}U+732B{]}"

@@ -10,8 +10,9 @@ from torch.utils.checkpoint import checkpoint
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.training.fast.tuning import Tuning
 from goodnoise.experiments.training.checks.fast_path import trusted_tuning
+from goodnoise.experiments.training.fast.cuda_graph import Replay
+from goodnoise.experiments.training.fast.tuning import Tuning
 from goodnoise.experiments.training.train import Trainer
 from goodnoise.regularizers import PatchShuffle, patch_shuffle
 from tests.conftest import composed, is_a_run, options, run_folders, trainer_of, weights
@@ -76,14 +77,18 @@ def test_compiled_and_checkpointed_calls_have_the_right_gradient():
         assert torch.equal(x.grad, 2 * x)
 
 
+def is_replayed(trainer):
+    return isinstance(trainer.forward_backward, Replay)
+
+
 def learnt(trainer):
     """How four steps change the weights, and batch norm's statistics after them."""
     flat = nn.utils.parameters_to_vector
-    before = flat(p.detach().contiguous() for p in trainer.model.parameters())
+    before = flat(p.detach().contiguous() for p in trainer.method.model.parameters())
     for _ in range(4):
         trainer.train_step()
-    change = flat(p.detach().contiguous() for p in trainer.model.parameters()) - before
-    return change.cpu(), [buffer.cpu() for buffer in trainer.model.buffers()]
+    change = flat(p.detach().contiguous() for p in trainer.method.model.parameters()) - before
+    return change.cpu(), [buffer.cpu() for buffer in trainer.method.model.buffers()]
 
 
 def assert_learn_alike(trainer, reference):
@@ -99,7 +104,7 @@ def assert_learn_alike(trainer, reference):
 def test_replayed_steps_learn_what_the_cpus_do(model):
     experiment = composed(**SMALL, **SHUFFLED, **model)
     trainer = trainer_of(experiment, device=GPU)
-    assert trainer.replay
+    assert is_replayed(trainer)
     assert_learn_alike(trainer, trainer_of(experiment))
 
 
@@ -111,8 +116,8 @@ def test_replayed_dropout_draws_what_eager_dropout_does(model):
         trainer_of(composed(**SMALL, **SHUFFLED, **model, **{"+model.cuda_graph": graph}), device=GPU)
         for graph in (True, False)
     )
-    assert replayed.replay
-    assert not eager.replay
+    assert is_replayed(replayed)
+    assert not is_replayed(eager)
     assert_learn_alike(replayed, eager)
 
 
@@ -142,7 +147,7 @@ def test_the_layer_gives_the_same_result_without_triton():
 
 def test_a_layer_with_its_own_draws_is_not_replayed():
     trainer = trainer_of(composed(**SMALL, **RESNET, regularizer="dropblock"), device=GPU)
-    assert not trainer.replay
+    assert not is_replayed(trainer)
     assert learnt(trainer)[0].isfinite().all()
 
 
@@ -150,15 +155,15 @@ def test_a_run_resumes_and_its_network_repeats_its_error_on_the_cpu(goodnoise, m
     settings = SMALL | SHUFFLED | RESNET | DROPOUT | {"recipe.steps": 20, "precision": "fp32"}
     command = ["train", "device=cuda", *(f"{key}={value}" for key, value in settings.items())]
     goodnoise(*command, "runs_dir=unbroken")
-    advance = Trainer.advance
+    train_step = Trainer.train_step
 
     def interrupted(self):
         if self.step == 10 and is_a_run(self):
             signal.raise_signal(signal.SIGINT)
-        advance(self)
+        train_step(self)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "advance", interrupted)
+        patch.setattr(Trainer, "train_step", interrupted)
         goodnoise(*command, code=130)
     assert "from step 11" in goodnoise(*command).out
     torch.testing.assert_close(weights(), weights("unbroken"), rtol=1e-3, atol=1e-4)

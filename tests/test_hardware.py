@@ -6,8 +6,7 @@ import pytest
 import torch
 
 from goodnoise.experiments.training.fast import hardware
-from goodnoise.experiments.training.fast.hardware import choose_device
-from goodnoise.experiments.training.fast.hardware import choose_tuning
+from goodnoise.experiments.training.fast.hardware import choose_device, choose_tuning
 from goodnoise.models import LeNet
 from tests.conftest import CPU, composed, options, run_folders
 

@@ -18,10 +18,10 @@ from goodnoise.experiments.pinoise import (
     exact_mutual_information,
     exact_task_entropy,
     mutual_information,
-    resonance,
     task_entropy,
 )
 from goodnoise.experiments.pinoise.residuals import Residuals
+from goodnoise.experiments.studies.tabular import resonance
 from goodnoise.models.linear import DLSR
 from tests.conftest import composed
 
@@ -173,7 +173,7 @@ def test_additive_noise_goes_to_the_numeric_columns_by_name_or_in_order():
     assert expected > 0.1
     in_order = np.column_stack([-0.5 * z, np.zeros(200)])
     named = pd.DataFrame({"hum": 0, "reading": -0.5 * z})
-    found = [mutual_information(table, y, noise, additive=True) for noise in (in_order, named, named.result_name)]
+    found = [mutual_information(table, y, noise, additive=True) for noise in (in_order, named, named.reading)]
     assert found == pytest.approx([expected] * 3, abs=0.005)
     for noise, message in [
         (np.ones((200, 3)), "column 'line' of X is text"),

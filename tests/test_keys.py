@@ -16,8 +16,7 @@ from goodnoise.experiments.config.composer import composing
 from goodnoise.experiments.config.schema import Incidental
 from goodnoise.experiments.config.syntax import syntax_hash
 from goodnoise.experiments.config.versions import VERSIONS
-from goodnoise.experiments.store.keys import fingerprint
-from goodnoise.experiments.store.keys import superseded_fingerprints
+from goodnoise.experiments.store.keys import fingerprint, superseded_fingerprints
 from tests.conftest import ROOT, TINY, composed, run_folders, write
 
 RUNS = {
@@ -49,7 +48,7 @@ with composing() as composer:
 def keys():
     for cached in (*vars(source).values(), *vars(schema).values()):
         getattr(cached, "cache_clear", lambda: None)()
-    return {name: [fingerprint(e, e.dataset.checksum), e.reading] for name, e in experiments.items()}
+    return {name: [fingerprint(e, e.dataset.checksum), e.result_name] for name, e in experiments.items()}
 
 found = {"": keys()}
 for name in files:
@@ -90,16 +89,16 @@ def test_the_list_of_source_hashes_is_up_to_date():
 def test_an_edit_moves_the_keys_of_the_runs_that_depend_on_it(in_a_copy):
     expected = {
         "models/resnet.py": {"resnet"},
-        "models/pool_kernels.py": NETWORKS - {"resnet"},
+        "models/kernels/pooling.py": NETWORKS - {"resnet"},
         "models/linear.py": {"dimension"},
         "models/__init__.py": set(),
-        "regularizers/swaps.py": {"shuffled"},
+        "regularizers/kernels/cpu_swaps.py": {"shuffled"},
         "regularizers/image_noise.py": {"noisy", "tested"},
         "regularizers/dimension_noise.py": {"dimension"},
-        "experiments/training/solver.py": NETWORKS,
+        "experiments/training/optimizers.py": NETWORKS,
         "experiments/data/batches.py": NETWORKS,
         "experiments/data/pixels.py": {"folder"},
-        "experiments/pinoise/resonance.py": {"resonance"},
+        "experiments/studies/tabular/resonance.py": {"resonance"},
         "experiments/streams.py": set(RUNS),
         "experiments/report/plots.py": set(),
     }
@@ -125,10 +124,10 @@ def test_an_edited_study_runs_again_until_the_edit_is_declared_harmless(in_a_cop
         "jobs=1",
     ]
     assert "Edited" not in in_a_copy(*command).stderr
-    study = Path("copy/goodnoise/experiments/pinoise/resonance.py")
+    study = Path("copy/goodnoise/experiments/studies/tabular/resonance.py")
     study.write_text(study.read_text("utf-8").replace("1000", "2000"), "utf-8")
     edited = in_a_copy(*command, "dry_run=true")
-    assert "Edited: experiments/pinoise/resonance.py." in edited.stderr
+    assert "Edited: experiments/studies/tabular/resonance.py." in edited.stderr
     assert "0 done" in edited.stdout
     in_a_copy("-m", "goodnoise.experiments.config.source")
     assert "1 done" in in_a_copy(*command, "dry_run=true").stdout

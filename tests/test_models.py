@@ -4,14 +4,21 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from goodnoise.experiments.training.method import Regularization, build_model
+from goodnoise.experiments.training.layers import Streams
+from goodnoise.experiments.training.setup import build_method, build_model
 from goodnoise.models import LeNet, NetworkInNetwork, PlainSVHN, ResNet, caffe
-from goodnoise.models.conv_pool import ConvPool
+from goodnoise.models.lenet import ConvPool
 from tests.conftest import CPU, composed
 
 
 def built(experiment):
     return build_model(experiment.model, experiment.dataset.channels, experiment.dataset.size, 10)
+
+
+def method_of(experiment, channels, size):
+    return build_method(
+        experiment.model, experiment.regularizers, (channels, size, size), 10, 0, Streams(CPU, True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,7 +48,7 @@ def test_sizes_and_sites(dataset, name, parameters, multiply_adds, sites):
         model(torch.zeros(2, shape.channels, shape.size, shape.size))
     assert counter.get_total_flops() == 4 * multiply_adds
     assert not any("adaptive" in str(op) for op in seen)  # it has no deterministic gradient on CUDA
-    assert len(Regularization(model, experiment, CPU).seeds) == 1 + sites
+    assert len(method_of(experiment, shape.channels, shape.size).streams.seeds) == 1 + sites
 
 
 @pytest.mark.parametrize("name", ["lenet", "lenet5", "plain_svhn", "nin", "resnet_stl10", "resnet18"])
@@ -57,9 +64,9 @@ def test_every_digit_of_the_bitmask_changes_the_output(name):
             regularizer__layers=mask,
             regularizer__epsilon=1,
         )
-        torch.manual_seed(0)
-        model = build_model(experiment.model, 3, 64, 10)
-        return model(Regularization(model, experiment, CPU).on_input(x))
+        method = method_of(experiment, 3, 64)
+        method.reseed(0, 0)
+        return method.model(method.regularizers[0](x, None)[0] if method.regularizers else x)
 
     plain = logits("0" * (stages + 1))
     for place in range(stages + 1):

@@ -12,6 +12,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.stats import chisquare
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -19,7 +20,8 @@ from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
 from goodnoise.regularizers import PatchShuffle, patch_shuffle
-from goodnoise.regularizers.patchshuffle import _triton_runs_on
+from goodnoise.regularizers.kernels.shuffle import _triton_runs_on
+from goodnoise.regularizers.patchshuffle import algorithm_1
 
 shapes = st.tuples(st.integers(1, 3), st.integers(1, 4), st.integers(1, 13), st.integers(1, 13))
 patches = st.tuples(st.integers(1, 10), st.integers(1, 10))
@@ -310,15 +312,43 @@ def test_the_gpus_kernel_makes_the_cpus_swaps_in_tritons_interpreter():
     pytest.importorskip("triton")
     code = """if True:
         import itertools, torch
-        from goodnoise.regularizers.kernels import cuda_swaps
-        from goodnoise.regularizers.kernels import cpu_swaps as swaps
+        from goodnoise.regularizers.kernels import cpu_swaps, cuda_swaps
 
         layouts, either = [torch.contiguous_format, torch.channels_last], [False, True]
         readings = [[((2, 3), (1, 1))], [((9, 1), (1, 2)), ((1, 2), (9, 1))]]
         for layout, passes, per_channel, inverse in itertools.product(layouts, readings, either, either):
             x = torch.arange(420).view(4, 3, 5, 7).contiguous(memory_format=layout)
-            for kernel, copy in zip((swaps, cuda_swaps), copies := [x.clone(), x.clone()]):
+            for kernel, copy in zip((cpu_swaps, cuda_swaps), copies := [x.clone(), x.clone()]):
                 kernel.shuffle_(copy, torch.tensor(2**61 + 5), passes, 0.6, per_channel, inverse)
             assert torch.equal(*copies) and not torch.equal(x, copy)
     """
     subprocess.run([sys.executable, "-c", code], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
+
+
+@pytest.mark.parametrize("per_channel", [True, False])
+@pytest.mark.parametrize("patch", [(2, 2), (1, 3), (3, 2), (9, 9)])
+def test_the_kernels_are_algorithm_1_with_some_switches_and_scores(patch, per_channel):
+    """Shuffling the positions' numbers shows the draws. With them, values and gradients must be the same."""
+    shape, arguments = (6, 3, 5, 7), {"patch_size": patch, "epsilon": 0.6, "per_channel": per_channel}
+    positions = torch.arange(35).view(5, 7).expand(shape)
+    origins = patch_shuffle(positions, **arguments, generator=torch.Generator().manual_seed(1))
+    switches = (origins != positions).flatten(2).any(2)[..., None, None]
+    scores = origins.flatten(2).argsort().view(shape) / 35  # each element's new position, as its rank
+    x, weights = torch.randn(shape, requires_grad=True), torch.randn(shape)
+    fast = patch_shuffle(x, **arguments, generator=torch.Generator().manual_seed(1))
+    plain = algorithm_1(x, switches, scores, *patch)
+    assert 0 < switches.sum() < switches.numel()
+    assert torch.equal(fast, plain)
+    assert torch.equal(*(torch.autograd.grad(y, x, weights)[0] for y in (fast, plain)))
+
+
+def test_the_kernels_draw_as_algorithm_1_does():
+    """A 2x3 map in 2x2 patches has 4! orders of its first patch, times 2 of the edge."""
+    x = torch.arange(6).view(2, 3).expand(4000, 5, 2, 3)
+    plain = algorithm_1(x, torch.rand(4000, 5, 1, 1) < 0.7, torch.rand(x.shape), 2, 2)
+    (orders, counts), (plain_orders, plain_counts) = (
+        y.reshape(-1, 6).unique(dim=0, return_counts=True) for y in (patch_shuffle(x, 2, 0.7), plain)
+    )
+    assert len(orders) == 48
+    assert torch.equal(orders, plain_orders)
+    assert stats.chi2_contingency([counts.tolist(), plain_counts.tolist()]).pvalue > 0.001

@@ -46,7 +46,7 @@ def key(**settings):
         (["dataset=cars", SHUFFLE], "has no use for regularizer=patchshuffle"),
         (["dataset=cifar10", "model.depth=21"], "6n + 2"),
         (["recipe.steps=0"], "recipe.steps=0"),
-        (["measure=loss"], "should be one of error"),
+        (["measure=loss"], "should be one of accuracy"),
         (["device=cuda:99"], "cuda:99 is not here"),
         (["device=gpu"], "device='gpu'"),
         (["precision=fp8"], "precision='fp8'"),

@@ -8,15 +8,14 @@ import torch
 from omegaconf import OmegaConf
 
 from goodnoise.experiments.config import overrides
+from goodnoise.experiments.config.command import read_command
 from goodnoise.experiments.config.composer import composing
 from goodnoise.experiments.config.experiment import GROUPS
 from goodnoise.experiments.config.schema import Mark
 from goodnoise.experiments.config.yaml_files import PACKAGED, read_yaml
 from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.runs.planning import plan_sweep, plan_table
 from goodnoise.experiments.store.keys import fingerprint
-from goodnoise.experiments.runs.planning import plan_sweep
-from goodnoise.experiments.runs.planning import plan_table
-from goodnoise.experiments.config.command import read_command
 from tests.conftest import TINY, composed, rows, run_folders, write
 
 SHUFFLE = "regularizer=patchshuffle"

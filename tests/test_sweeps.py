@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from goodnoise.experiments import machine
+from goodnoise.experiments.config.command import read_command
 from goodnoise.experiments.config.composer import composing
 from goodnoise.experiments.config.schema import _code_identity
 from goodnoise.experiments.report.layout import panels_of
 from goodnoise.experiments.report.summaries import summarise
 from goodnoise.experiments.runs.launch import Launcher
 from goodnoise.experiments.runs.planning import plan_sweep
-from goodnoise.experiments.config.command import read_command
 from tests.conftest import TINY, rows, run_folders, write
 from tests.test_folder import fill
 

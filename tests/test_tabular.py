@@ -9,8 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from goodnoise.experiments.data.tabular import load_table
-from goodnoise.experiments.studies.tabular import dimension
-from goodnoise.experiments.studies.tabular import rectify
+from goodnoise.experiments.studies.tabular import dimension, rectify
 from goodnoise.models.linear import DLSR, LassoClassifier, MatchedKMeans
 from goodnoise.regularizers.dimension_noise import DimensionNoise
 from goodnoise.regularizers.rectifying_points import Points, depths

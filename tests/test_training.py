@@ -12,10 +12,10 @@ from torch import nn
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.evaluation.predictions import measure
-from goodnoise.experiments.evaluation.predictions import plain_to_busy
-from goodnoise.experiments.training.optimizers import Solver, learning_rate
+from goodnoise.experiments.evaluation.metrics import compute, plain_to_busy
+from goodnoise.experiments.training.optimizers import build_optimizer, learning_rate, set_learning_rate
 from goodnoise.experiments.training.train import Trainer
+from goodnoise.regularizers import PatchShuffle
 from tests.conftest import (
     TINY,
     composed,
@@ -93,22 +93,23 @@ def test_steps_scale_the_whole_schedule():
 )
 def test_multipliers(model, expected):
     trainer = trainer_of(composed(budget="smoke", model=model))
-    groups, decay = trainer.solver.groups.items(), trainer.recipe.weight_decay
-    found = {name: (rate, share * decay) for (rate, share), group in groups for name in group}
+    groups = trainer.optimizer.param_groups
+    found = {name: (each["lr_multiplier"], each["weight_decay"]) for each in groups for name in each["names"]}
     assert {name: found[name] for name in expected} == expected
 
 
-def test_the_solver_follows_caffes_momentum_rule():
+def test_the_optimizer_follows_caffes_momentum_rule():
     recipe = composed(
         recipe__steps=12, recipe__schedule={"length": 12, "factors": [[2, 10], [9, 0.5]]}
     ).recipe
     model = nn.Sequential(conv := nn.Conv2d(3, 4, 2)).double().to(memory_format=torch.channels_last)
-    solver = Solver(model, recipe)
+    optimizer = build_optimizer(model, recipe)
     by_hand = [[p.detach().clone(), 0, rate] for p, rate in [(conv.weight, 1), (conv.bias, 2)]]
     for step in range(12):
         model.zero_grad()
         sum(p.pow(4).sum() for p in model.parameters()).backward()
-        solver.update(step)
+        set_learning_rate(optimizer, recipe, step)
+        optimizer.step()
         for state in by_hand:
             w, v, rate = state
             state[1] = 0.9 * v + rate * learning_rate(recipe, step) * (4 * w**3 + 5e-4 * w)
@@ -123,18 +124,18 @@ def gradient_of(loss, model):
 @pytest.mark.parametrize("model", ["lenet", "lenet5", "plain_svhn", "resnet110_preact"])
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 2e-3), (True, 0.25)])
 def test_the_fast_path_has_the_plain_loss_and_gradient(model, bf16, tolerance, monkeypatch):
-    monkeypatch.setattr("goodnoise.models.conv_pool._SMALLEST_BATCH", 8)
+    monkeypatch.setattr("goodnoise.models.kernels.conv_pool._SMALLEST_BATCH", 8)
     depth = {"model__depth": 8} if "resnet" in model else {}
     experiment = composed(budget="smoke", dataset="cifar10", model=model, recipe__batch_size=8, **depth)
     fast = trainer_of(experiment, bf16)
-    plain = trainer_of(experiment).model.to(memory_format=torch.contiguous_format).double()
+    plain = trainer_of(experiment).method.model.to(memory_format=torch.contiguous_format).double()
     errors = []
     for images, labels in (fast.batches[step] for step in range(3)):
-        loss = fast.loss(images, labels)
+        loss = fast.method.loss(images, labels)
         plain_loss = nn.functional.cross_entropy(plain(images.contiguous().double()), labels)
         assert loss.item() == pytest.approx(plain_loss.item(), rel=tolerance / 20)
         gradient = gradient_of(plain_loss, plain)
-        errors.append((gradient_of(loss, fast.model) - gradient).norm() / gradient.norm())
+        errors.append((gradient_of(loss, fast.method.model) - gradient).norm() / gradient.norm())
     # Now and then rounding flips a ReLU, which moves a small batch's gradient by a few per cent.
     assert sorted(errors)[1] < tolerance
 
@@ -152,7 +153,9 @@ def test_compiled_units_shuffle_exactly_where_eager_ones_do(monkeypatch):
     for _ in range(3):
         eager.train_step()
         compiled.train_step()
-    torch.testing.assert_close(compiled.model.state_dict(), eager.model.state_dict(), rtol=1e-3, atol=1e-4)
+    torch.testing.assert_close(
+        compiled.method.model.state_dict(), eager.method.model.state_dict(), rtol=1e-3, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("regularizer", ["patchshuffle", "dropblock", "spatial_dropout"])
@@ -177,12 +180,13 @@ def test_zero_epsilon_gives_the_baselines_weights(goodnoise):
 
     def trained(epsilon=None, **more):
         trainer = trainer_of(composed(**settings, **more))
-        assert len(trainer.regularization.layers) == (4 if more else 0)
-        for layer in trainer.regularization.layers.values():
+        layers = [module for module in trainer.method.modules() if isinstance(module, PatchShuffle)]
+        assert len(layers) == (4 if more else 0)
+        for layer in layers:
             layer.epsilon = epsilon
         for _ in range(3):
             trainer.train_step()
-        return trainer.model.state_dict()
+        return trainer.method.model.state_dict()
 
     baseline = trained()
     assert same_tensors(trained(0, **shuffling), baseline)
@@ -204,10 +208,14 @@ def test_entropies_are_those_of_the_plainest_and_the_busiest_images():
         "entropy_plain_tenth": math.log(2) / 2,
         "entropy_busy_tenth": (math.log(19) + math.log(20)) / 2,
     }
-    assert {name: measure(name, logits, test) for name in expected} == pytest.approx(expected)
+    assert {name: compute(composed(measure=name).metric, logits, test) for name in expected} == pytest.approx(
+        expected
+    )
     uneven = torch.tensor([[0.5, 0.25, 0.25]]).log()
     one_image = Split(images[:1], test.labels[:1])
-    assert measure("entropy_busiest", uneven, one_image) == pytest.approx(1.5 * math.log(2))
+    assert compute(composed(measure="entropy_busiest").metric, uneven, one_image) == pytest.approx(
+        1.5 * math.log(2)
+    )
 
 
 def test_edges_in_both_directions_make_an_image_busy_and_brightness_does_not():
@@ -217,14 +225,14 @@ def test_edges_in_both_directions_make_an_image_busy_and_brightness_does_not():
 
 
 def interrupt_at(monkeypatch, step, number=signal.SIGINT):
-    advance = Trainer.advance
+    train_step = Trainer.train_step
 
-    def advance_and_signal(self):
+    def step_and_signal(self):
         if self.step == step and self.recipe.steps == 20 and is_a_run(self):
             signal.raise_signal(number)
-        advance(self)
+        train_step(self)
 
-    monkeypatch.setattr(Trainer, "advance", advance_and_signal)
+    monkeypatch.setattr(Trainer, "train_step", step_and_signal)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -254,7 +262,7 @@ def test_a_lenet_resumes_exactly_on_its_kernels(goodnoise, monkeypatch):
 
 @pytest.mark.parametrize("garbled", [False, True])
 def test_an_interrupt_that_a_compiler_swallows_still_stops_the_run(goodnoise, monkeypatch, garbled):
-    advance = Trainer.advance
+    train_step = Trainer.train_step
 
     def compiling(self):
         if self.step == 0 and is_a_run(self):
@@ -262,9 +270,9 @@ def test_an_interrupt_that_a_compiler_swallows_still_stops_the_run(goodnoise, mo
                 signal.raise_signal(signal.SIGINT)
             if garbled:
                 raise RuntimeError("no compiled object yet")
-        advance(self)
+        train_step(self)
 
-    monkeypatch.setattr(Trainer, "advance", compiling)
+    monkeypatch.setattr(Trainer, "train_step", compiling)
     assert "same command goes on" in goodnoise("train", *TINY, code=130).err
     assert not [*Path("runs").glob("*/record.json"), *Path("runs").glob("*/error.txt")]
 
@@ -292,7 +300,7 @@ def test_a_run_is_the_same_alone_and_as_a_sweeps_third(goodnoise):
 def test_a_new_test_noise_does_not_retrain(goodnoise, monkeypatch):
     goodnoise("train", *TINY, "test_noise=occlusion", "runs_dir=direct")
     goodnoise("train", *TINY)
-    monkeypatch.setattr("goodnoise.experiments.training.consumers.Loop.run", None)
+    monkeypatch.setattr("goodnoise.experiments.training.train.Trainer.train", None)
     assert "only to be measured" in goodnoise("train", *TINY, "test_noise=occlusion").out
     direct, later = (json.loads((run_folders(d)[0] / "record.json").read_text()) for d in ("direct", "runs"))
     assert later["results"] == direct["results"]

@@ -13,8 +13,7 @@ from torchvision.transforms import RandomErasing
 
 from goodnoise.experiments import load_run
 from goodnoise.experiments.data.images import load_images
-from goodnoise.experiments.data.splits import polluted
-from goodnoise.experiments.data.splits import split
+from goodnoise.experiments.data.splits import polluted, split
 from goodnoise.experiments.training.train import Trainer
 from goodnoise.regularizers import PerImage
 from tests.conftest import (
@@ -59,7 +58,10 @@ def test_every_step_site_and_seed_has_draws_of_its_own(name):
     for trainer.seed in (0, 1):
         for _ in range(3):
             trainer.train_step()
-            outputs += [next(stage.children())(x) for stage in (trainer.model.stage1, trainer.model.stage2)]
+            outputs += [
+                next(stage.children())(x)
+                for stage in (trainer.method.model.stage1, trainer.method.model.stage2)
+            ]
         trainer.step = 0
     assert len(torch.stack(outputs).unique(dim=0)) == 12
 
@@ -68,7 +70,7 @@ def test_the_model_is_given_shuffled_images_whose_colours_moved_together():
     settings = {"model": "lenet", "regularizer": "patchshuffle", "regularizer.epsilon": 1}
     settings["regularizer.patch"] = "3x3"  # generated images are flat within patches of 2x2
     trainer, seen = trainer_of(composed(budget="smoke", dataset="cifar10", **settings)), []
-    trainer.model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    trainer.method.model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     trainer.train_step()
     clean, (given,) = trainer.batches[0][0], seen
     assert not torch.equal(given, clean)
@@ -80,14 +82,14 @@ def test_the_model_is_given_shuffled_images_whose_colours_moved_together():
 
 
 def test_the_training_noise_is_in_the_images_that_are_trained_on(goodnoise, monkeypatch):
-    advance, trained_on = Trainer.advance, []
+    train_step, trained_on = Trainer.train_step, []
 
     def watched(self):
         if is_a_run(self):
-            trained_on.append(self.batches.pixels.flatten(1))
-        advance(self)
+            trained_on.append(self.batches.train.images.flatten(1))
+        train_step(self)
 
-    monkeypatch.setattr(Trainer, "advance", watched)
+    monkeypatch.setattr(Trainer, "train_step", watched)
     goodnoise("train", *TINY, "noise=salt_pepper", "noise.level=1", "noise.ratio=0.5")
     black_and_white = ((trained_on[0] == 0) | (trained_on[0] == 255)).all(1)
     assert black_and_white.double().mean() == 0.5

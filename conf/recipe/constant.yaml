@@ -1,4 +1,4 @@
-# Positive-incentive Noise: 50 passes over STL-10. The paper names no momentum; 0 is its literal reading.
+# Positive-incentive Noise: 50 epochs on STL-10. The paper names no momentum; 0 is its literal reading.
 name: constant
 steps: 1250
 batch_size: 200

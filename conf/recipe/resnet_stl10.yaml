@@ -1,4 +1,4 @@
-# The paper gives none: He et al.'s proportions over 205 passes of STL-10, with no augmentation.
+# The paper gives none: He et al.'s proportions over 205 epochs of STL-10, with no augmentation.
 name: resnet_stl10
 steps: 8000
 batch_size: 128

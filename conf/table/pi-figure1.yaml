@@ -30,5 +30,5 @@ claims:
     lower: {measure: entropy_plain_tenth}
 
 quick:
-  caption: Here it trains for 20 passes instead of 50.
+  caption: Here it trains for 20 epochs instead of 50.
   settings: {recipe.steps: 500}

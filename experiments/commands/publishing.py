@@ -6,38 +6,34 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from goodnoise.experiments.config.command import Command
 from goodnoise.experiments.config.composer import Composer
 from goodnoise.experiments.config.experiment import GROUPS
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.config.table import load_table
-from goodnoise.experiments.config.table import table_files
+from goodnoise.experiments.config.table import load_table, table_files
 from goodnoise.experiments.config.versions import raised_versions
 from goodnoise.experiments.console import say
 from goodnoise.experiments.errors import MissingDataError, UserError
-from goodnoise.experiments.store.collecting import collect
-from goodnoise.experiments.store.collecting import set_aside
+from goodnoise.experiments.report.page import verdicts_of, write_page
+from goodnoise.experiments.report.result import Result, superseded_remark, write_plots, write_tables
+from goodnoise.experiments.report.terminal import show_result, show_verdicts
+from goodnoise.experiments.runs.launch import LaunchResult
+from goodnoise.experiments.runs.pending import PendingRuns
+from goodnoise.experiments.runs.planning import Plan, plan_table
+from goodnoise.experiments.signals import held_signals
+from goodnoise.experiments.store.collecting import collect, set_aside
+from goodnoise.experiments.store.keys import ALL_RUNS, declared_versions
+from goodnoise.experiments.store.records import stored_runs
 from goodnoise.experiments.store.rows import (
     Index,
     Store,
     all_rows,
     indexed,
-    row_files,
     read_rows,
     result_folders,
+    row_files,
 )
-from goodnoise.experiments.report.page import verdicts_of
-from goodnoise.experiments.report.page import write_page
-from goodnoise.experiments.report.result import Result, superseded_remark, write_plots, write_tables
 from goodnoise.experiments.store.specs import Cell, TableSpec, read_spec, spec_name
-from goodnoise.experiments.report.terminal import show_result
-from goodnoise.experiments.report.terminal import show_verdicts
-from goodnoise.experiments.runs.pending import PendingRuns
-from goodnoise.experiments.store.keys import ALL_RUNS, declared_versions
-from goodnoise.experiments.runs.launch import LaunchResult
-from goodnoise.experiments.runs.planning import Plan, plan_table
-from goodnoise.experiments.config.command import Command
-from goodnoise.experiments.signals import held_signals
-from goodnoise.experiments.store.records import stored_runs
 
 _MOST_LISTED = 60
 
@@ -73,14 +69,18 @@ def carry_out(name: str, plans: Sequence[Plan], command: Command, composer: Comp
 
 
 def recorded_in(index: Index) -> set[tuple[str, str]]:
-    """The (key, reading) pairs that have a line."""
+    """The (key, reading) pairs that have a row."""
     return {
-        (rows[0]["key"], result_name) for (_, result_name), by_seed in index.items() for rows in by_seed.values()
+        (rows[0]["key"], result_name)
+        for (_, result_name), by_seed in index.items()
+        for rows in by_seed.values()
     }
 
 
 def say_superseded(plans: Iterable[Plan], rows: Index, store: Store) -> None:
-    old = {(key, each.cell.result_name) for plan in plans for each in plan.chosen for key in each.cell.superseded}
+    old = {
+        (key, each.cell.result_name) for plan in plans for each in plan.chosen for key in each.cell.superseded
+    }
     keys = {folder.key for key, _ in old for folder in store.get(key, [])}
     keys |= {repeats[0]["key"] for key in old for repeats in rows.get(key, {}).values()}
     if keys:
@@ -123,7 +123,7 @@ def redraw_folders(
 ) -> list[str]:
     """Write the folders' results and pages again, and return what went wrong.
 
-    A table with a YAML file at hand is planned again, so that lines with outdated keys fill no cell.
+    A table with a YAML file at hand is planned again, so that rows with outdated keys fill no cell.
     Custom results and sweeps are drawn from the plan that was saved with them.
     """
     root, failures = options.results_dir, []
@@ -152,7 +152,7 @@ def redraw_folders(
         if not any(folder.glob("[!.]*.plan.json")):
             if any(map(read_rows, rows_of.values())) and not only_outdated:
                 failures.append(
-                    f"{folder} has lines but no plan.json. The command that made them writes it again."
+                    f"{folder} has rows but no plan.json. The command that made them writes it again."
                 )
         elif folder.parent != root / "sweeps":
             write_page(folder)

@@ -5,20 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from goodnoise.experiments.commands.invocation import Invocation, exit_code
+from goodnoise.experiments.commands.publishing import carry_out, recorded_in, redraw_folders
+from goodnoise.experiments.config.command import Command
 from goodnoise.experiments.config.composer import Composer
 from goodnoise.experiments.config.schema import suggestion
 from goodnoise.experiments.config.table import DEFAULT, FEWEST_SEEDS, Claim, load_table, selects, table_files
 from goodnoise.experiments.console import say
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.commands.publishing import carry_out
-from goodnoise.experiments.commands.publishing import recorded_in
-from goodnoise.experiments.commands.publishing import redraw_folders
-from goodnoise.experiments.store.rows import all_rows
-from goodnoise.experiments.store.rows import indexed
-from goodnoise.experiments.runs.pending import PendingRuns
 from goodnoise.experiments.runs.launch import LaunchResult
+from goodnoise.experiments.runs.pending import PendingRuns
 from goodnoise.experiments.runs.planning import Plan, plan_table
-from goodnoise.experiments.config.command import Command
+from goodnoise.experiments.store.rows import all_rows, indexed
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,8 @@ class _Selection:
     claims: list[str]
 
 
-def reproduce(names: Sequence[str], command: Command, composer: Composer) -> LaunchResult:
+def main(invocation: Invocation) -> int:
+    names, command, composer = invocation.names, invocation.command, invocation.composer
     selections, options = _selections(names, command, composer), command.options
     work = _Work(command, composer, one_table=len(selections) == 1)
     try:
@@ -44,7 +43,7 @@ def reproduce(names: Sequence[str], command: Command, composer: Composer) -> Lau
     finally:
         if not options.dry_run:
             work.launched.failures += redraw_folders(work.folders, options, composer, only_outdated=True)
-    return work.launched
+    return exit_code(work.launched)
 
 
 def _selections(names: Sequence[str], command: Command, composer: Composer) -> list[_Selection]:

@@ -33,7 +33,7 @@ class Command:
 
 
 def read_command(arguments: Sequence[str], composer: Composer) -> Command:
-    overrides, hydra = {}, {}
+    settings, hydra = {}, {}
     options: dict[str, Any] = {}
     seeds: list[int] = []
     for key, values in overrides.parse(arguments, composer.loader).items():

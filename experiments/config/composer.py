@@ -16,14 +16,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from goodnoise.experiments.config import conflicts
-from goodnoise.experiments.config.experiment import GROUPS, Experiment
+from goodnoise.experiments.config import conflicts, joining
+from goodnoise.experiments.config.experiment import GROUPS, Experiment, Metric
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.config.overrides import flattened
-from goodnoise.experiments.config.overrides import for_hydra
-from goodnoise.experiments.config.schema import checked
-from goodnoise.experiments.config.schema import suggestion
-from goodnoise.experiments.config.schema import targets_in
+from goodnoise.experiments.config.overrides import flattened, for_hydra
+from goodnoise.experiments.config.schema import checked, suggestion, targets_in
 from goodnoise.experiments.config.yaml_files import PACKAGED, check_config_dir, check_config_file, read_yaml
 from goodnoise.experiments.errors import UserError, blamed_on
 
@@ -45,6 +42,7 @@ class Composer:
         self.config_dir = config_dir
         self.loader = GlobalHydra.instance().config_loader()
         self._choices_of = functools.cache(self.loader.get_group_options)
+        self._metrics: dict[str, Metric] = {}
         self._search = {"hydra.searchpath": [f"file://{config_dir}"]} if config_dir else {}
         self._composed = {} if config_dir else _PACKAGED_CHOICES
         if config_dir:
@@ -68,10 +66,14 @@ class Composer:
     def experiment(self, settings: Mapping[str, Any], replaceable: Collection[str] = ()) -> Composed:
         """`replaceable` are the settings that label no cell, so that a later one may overwrite them."""
         chosen = self._groups(settings)
-        values = {key: value for key, value in settings.items() if not _for_hydra(key)}
-        _refuse_options(values)
-        absent = [key for key in values if not _has(chosen, key)]
-        values = {key: value for key, value in values.items() if key not in absent}
+        keys = {
+            key: joining.addressed(key, chosen.get("regularizer")) for key in settings if not _for_hydra(key)
+        }
+        _refuse_options(keys)
+        absent = [typed for typed, key in keys.items() if not _has(chosen, key)]
+        values = {key: settings[typed] for typed, key in keys.items() if typed not in absent}
+        if twice := [key for key in values if list(keys.values()).count(key) > 1]:
+            raise UserError(f"{twice[0]} is given with and without its regularizer's name. Give it once.")
         _refuse_names(values)
         conflicts.refuse_overwritten(values, replaceable)
         conflicts.refuse_overruled_augmentation(values, replaceable)
@@ -79,13 +81,30 @@ class Composer:
             config = copy.deepcopy(chosen)
             for key, value in (values | self.implied_augmentation(settings)).items():
                 OmegaConf.update(config, key.lstrip("+"), value, force_add=True)
-            conflicts.refuse_unread_shorthands(values, chosen.get("regularizer"), config.get("regularizer"))
+            conflicts.refuse_unread_shorthands(values, chosen, config)
             unused = [group for group in GROUPS if group in config and config[group].name == "none"]
             used = [str(key) for key in config if key not in (*Options.model_fields, *unused)]
             plain = _plain(OmegaConf.masked_copy(config, used))
         with blamed_on("study._target_"):
             kind = hydra.utils.get_class(plain["study"]["_target_"])
+        if not kind.measures:  # type: ignore[attr-defined]
+            plain["measure"] = str(plain.get("measure") or "error")
+            plain["metric"] = self._metric(plain["measure"])
         return Composed(checked(kind, plain), absent)
+
+    def _metric(self, name: str) -> Metric:
+        if name not in self._metrics:
+            folders = filter(None, [PACKAGED, self.config_dir])
+            files = {
+                file.stem: file for folder in folders for file in sorted(folder.glob("metric/[!.]*.yaml"))
+            }
+            if name not in files:
+                raise UserError(f"measure={name!r} should be one of {', '.join(files)}")
+            metric = checked(Metric, {"name": name, **read_yaml(files[name])}, str(files[name]))
+            if not metric.function:
+                raise UserError(f"{files[name]}: function is missing")
+            self._metrics[name] = metric
+        return self._metrics[name]
 
     def implied_augmentation(self, settings: Mapping[str, Any]) -> dict[str, str]:
         """The overrides by which any recipe follows a user's `dataset.pad` and `dataset.flip`.
@@ -125,6 +144,11 @@ class Composer:
         """The config for the choice of groups among these settings."""
         groups = {key: value for key, value in settings.items() if _for_hydra(key)}
         choice = tuple(sorted(for_hydra(groups)))
+        name = str(groups.get("regularizer"))
+        if choice not in self._composed and "+" in name and name not in self._choices_of("regularizer"):
+            self._composed[choice] = joining.joined(
+                name, lambda part: self._groups(groups | {"regularizer": part})
+            )
         if choice not in self._composed:
             config = self.whole(groups)
             with open_dict(config):

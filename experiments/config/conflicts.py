@@ -5,12 +5,13 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from goodnoise.experiments.config.overrides import flattened
-from goodnoise.experiments.config.overrides import as_text
+from omegaconf import DictConfig, OmegaConf
+
+from goodnoise.experiments.config.overrides import as_text, flattened
 from goodnoise.experiments.errors import UserError
 
 # These reach the regularizer's layer only through an interpolation, as in `p: ${..epsilon}`.
-_SHORTHANDS = ("regularizer.epsilon", "regularizer.patch")
+_SHORTHANDS = ("epsilon", "patch")
 
 
 def refuse_overwritten(values: Mapping[str, Any], replaceable: Collection[str]) -> None:
@@ -44,13 +45,16 @@ def refuse_overruled_augmentation(values: Mapping[str, Any], replaceable: Collec
             )
 
 
-def refuse_unread_shorthands(values: Mapping[str, Any], before: object, after: object) -> None:
-    """`before` and `after` are the config without and with `values`, its interpolations unresolved."""
+def refuse_unread_shorthands(values: Mapping[str, Any], without: DictConfig, with_values: DictConfig) -> None:
+    """Takes the config without and with `values`, its interpolations unresolved."""
     given = {key.lstrip("+"): value for key, value in values.items()}
-    for key in _SHORTHANDS:
-        if given.get(key) is None:
+    for key, value in given.items():
+        owner, _, name = key.rpartition(".")
+        if name not in _SHORTHANDS or value is None or not owner.startswith("regularizer"):
             continue
-        name = key.rpartition(".")[2]
+        before, after = (OmegaConf.select(config, owner) for config in (without, with_values))
+        if "layer" not in list(after or ()):  # a class's own argument, or one of the layer's
+            continue
         reference = re.compile(rf"\$\{{[^}}]*\b{name}\b")
         if reference.search(str(after)):
             continue
@@ -58,7 +62,7 @@ def refuse_unread_shorthands(values: Mapping[str, Any], before: object, after: o
             raise UserError(
                 f"{key} has no effect, since regularizer.layer is given a value of its own for it"
             )
-        if given[key] != 0:  # ε = 0 turns any regularizer off
+        if value != 0:  # ε = 0 turns any regularizer off
             raise UserError(
                 f"{key} has no effect, since this regularizer's layer does not take it. "
                 f"In its YAML file, give one of the layer's arguments the value ${{..{name}}}."

@@ -1,21 +1,26 @@
 """What every study's settings have in common."""
 
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
 from goodnoise.experiments.config.datasets import Dataset
-from goodnoise.experiments.config.schema import Incidental, Measured, Settings, targets_in
+from goodnoise.experiments.config.schema import Incidental, Measured, Settings, Target, digest, targets_in
 
 GROUPS = ("study", "dataset", "model", "recipe", "regularizer", "noise", "test_noise", "points")
 
 
-class Metric(NamedTuple):
-    """What kind of number a result is. Only results with the same `name` may be subtracted."""
+class Metric(Settings):
+    """What kind of number a result is. Only results with the same `name` may be subtracted.
+
+    Attributes:
+        function: for a network, from logits and labels to the number. Other studies compute their own.
+    """
 
     name: str
     unit: str
     better: Literal["lower", "higher"] | None = None
+    function: Target | None = None
 
 
 class Study(Settings):
@@ -30,18 +35,19 @@ class Experiment(Settings):
     """All that one cell of a table stands for, but the seed.
 
     Attributes:
-        runner: the module that checks and runs it; see `runs.job.Runner`.
-        measures: what a run can be asked for. The first is the default.
-        measure: the one that this cell shows.
+        runner: the module that checks and runs it; see `runs.runner.Runner`.
+        measures: what a run can be asked for, the default first. If empty, the files in `metric/` say that.
+        measure, metric: the one that this cell shows, by name and as a value.
     """
 
     runner: ClassVar[str]
-    measures: ClassVar[dict[str, Metric]]
+    measures: ClassVar[dict[str, Metric]] = {}
 
     study: Study
     dataset: Dataset
     precision: Literal["auto", "fp32", "bf16"]
     measure: Measured[str]
+    metric: Measured[Metric]
 
     @model_validator(mode="before")
     @classmethod
@@ -53,18 +59,21 @@ class Experiment(Settings):
                 raise ValueError(f"the study {study} has no use for {group}={values[group]['name']}")
             if group not in values and field and field.is_required():
                 raise ValueError(f"the study {study} needs a choice of {group}; add {group}=<name>")
-        return {**values, "measure": values.get("measure") or next(iter(cls.measures))}
-
-    @model_validator(mode="after")
-    def _known_measure(self) -> Self:
-        if self.measure not in self.measures:
-            raise ValueError(f"measure={self.measure!r} should be one of {', '.join(self.measures)}")
-        return self
+        if not cls.measures:
+            return values
+        measure = values.get("measure") or next(iter(cls.measures))
+        if not isinstance(measure, str) or measure not in cls.measures:
+            raise ValueError(f"measure={measure!r} should be one of {', '.join(cls.measures)}")
+        return {**values, "measure": measure, "metric": cls.measures[measure]}
 
     @property
     def result_name(self) -> str:
-        """The name under which a run stores this cell's result."""
-        return self.measure
+        """The name under which a run stores this cell's result. A user's metric adds a digest of its code."""
+        function = self.metric.function
+        packaged = f"goodnoise.experiments.evaluation.metrics.{self.measure}"
+        if not function or (function.target == packaged and not function.arguments):
+            return self.measure
+        return f"{self.measure}#{digest(function.identity())[:6]}"
 
     @property
     def idle_groups(self) -> set[str]:

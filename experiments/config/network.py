@@ -7,7 +7,15 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from goodnoise.experiments.config.datasets import ImageDataset
-from goodnoise.experiments.config.experiment import Experiment, Metric
+from goodnoise.experiments.config.experiment import Experiment
+from goodnoise.experiments.config.noise import Noise
+from goodnoise.experiments.config.regularizers import (
+    AnyRegularizer,
+    LayerSettings,
+    RegularizerSettings,
+    acting,
+    parts_of,
+)
 from goodnoise.experiments.config.schema import (
     Count,
     Incidental,
@@ -15,7 +23,6 @@ from goodnoise.experiments.config.schema import (
     NonNegative,
     Positive,
     Settings,
-    Share,
     Target,
     Text,
     Whole,
@@ -43,7 +50,7 @@ class Network(Target):
     memory_gb: Incidental[Positive] = 4
 
     def identity(self) -> dict[str, Any]:
-        # The stages count where a regularizer acts on them, as the experiment's `sites`.
+        # The stages count where a regularizer acts on them, in that regularizer's `key_parts`.
         return self._call_identity() | self.decisive("target", "stages")
 
     @property
@@ -55,16 +62,18 @@ class Network(Target):
 
 
 class Schedule(Settings):
-    """The rate at step t of `length` is lr · factor · (1 + gamma · t)^-power.
+    """The learning rate at step t of `length` is lr · factor · (1 + gamma · t)^-power · shape.
 
     Attributes:
         factors: (step, factor) pairs; a factor holds from its step until the next pair's.
+        shape: any positive function of the step and the run's number of steps.
     """
 
     length: Count
     factors: list[tuple[Whole, Positive]] = []
     gamma: NonNegative = 0
     power: NonNegative = 0
+    shape: Target | None = None
 
     @field_validator("factors")
     @classmethod
@@ -91,12 +100,16 @@ class Preprocessing(Settings):
 
 
 class Recipe(Settings):
-    """`steps` stretches the schedule, whose own steps are counted out of `schedule.length`."""
+    """`steps` stretches the schedule, whose own steps are counted out of `schedule.length`.
+
+    `optimizer` is any of `torch.optim`; by default SGD with Caffe's momentum rule.
+    """
 
     name: Incidental[str]
     steps: Count
     batch_size: Count
     lr: Positive
+    optimizer: Target | None = None
     momentum: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0
     weight_decay: NonNegative = 0
     schedule: Schedule
@@ -106,53 +119,13 @@ class Recipe(Settings):
     flip: bool = False
 
 
-class Regularizer(Settings):
-    """A `layer` at the sites that `layers` names, with the arguments `on_input` changed for the images."""
-
-    name: Incidental[str]
-    layer: Target
-    layers: Text = "input"
-    epsilon: Share | None = None
-    patch: Text | None = None
-    on_input: dict[str, Any] = {}
-
-    @field_validator("patch")
-    @classmethod
-    def _height_by_width(cls, patch: str | None) -> str | None:
-        if patch is not None and not re.fullmatch(r"[1-9]\d*x[1-9]\d*", patch):
-            raise ValueError("it should be height x width, such as 2x2")
-        return patch
-
-    def identity(self) -> dict[str, Any]:
-        # The experiment has these as its `layer`, `sites` and `on_input`. The layer takes ε and the patch.
-        return self.decisive("layer", "layers", "on_input", "epsilon", "patch")
-
-
-class Noise(Target):
-    """A function of `image_noise`, applied once to the share `ratio` of a split's images."""
-
-    name: Incidental[str]
-    ratio: Share = 1
-
-    def identity(self) -> dict[str, Any]:
-        return {**super().identity(), "ratio": self.ratio}
-
-
 class NetworkExperiment(Experiment):
     runner: ClassVar = "goodnoise.experiments.studies.network.runner"
-    measures: ClassVar = {
-        "error": Metric("error", "Test error (%)", "lower"),
-        "accuracy": Metric("accuracy", "Test accuracy (%)", "higher"),
-        **{
-            f"entropy_{which}": Metric("entropy", "Entropy of the prediction (nats)")
-            for which in ("busiest", "plainest", "busy_tenth", "plain_tenth")
-        },
-    }
 
     dataset: ImageDataset
     model: Network
     recipe: Recipe
-    regularizer: Regularizer | None = None
+    regularizer: AnyRegularizer | None = None
     noise: Noise | None = None
     test_noise: Measured[Noise | None] = None
 
@@ -164,31 +137,23 @@ class NetworkExperiment(Experiment):
                 "Set dataset.flip=true if it cannot."
             )
         stages = self.model.stages
-        if not re.fullmatch(f"[01]{{{1 + len(stages)}}}", self._bitmask):
-            raise ValueError(
-                f"regularizer.layers={self._bitmask} should be input, all, or {1 + len(stages)} digits, "
-                f"each 0 or 1: the input, then the stages of {self.model.name} ({', '.join(stages)}). "
-                "In a YAML file, quote it: an unquoted 0 in front makes it an octal number."
-            )
+        for part in parts_of(self.regularizer):
+            digits = f"[01]{{{1 + len(stages)}}}"
+            if isinstance(part, LayerSettings) and not re.fullmatch(digits, part.bitmask(stages)):
+                raise ValueError(
+                    f"regularizer.layers={part.layers} should be input, all, or {1 + len(stages)} digits, "
+                    f"each 0 or 1: the input, then the stages of {self.model.name} ({', '.join(stages)}). "
+                    "In a YAML file, quote it: an unquoted 0 in front makes it an octal number."
+                )
         return self
 
     @property
-    def _bitmask(self) -> str:
-        layers = self.regularizer.layers if self.regularizer else "input"
-        zeros = "0" * len(self.model.stages)
-        return {"input": "1" + zeros, "all": "1" + zeros.replace("0", "1")}.get(layers, layers)
-
-    @property
-    def sites(self) -> dict[int, str]:
-        """Where the regularizer acts: `input` or a stage's pattern, by its place in the bitmask."""
-        if not self.regularizer or self.regularizer.epsilon == 0:
-            return {}
-        places = enumerate(["input", *self.model.stages])
-        return {place: site for place, site in places if self._bitmask[place] == "1"}
+    def regularizers(self) -> list[RegularizerSettings]:
+        return acting(self.regularizer, self.model.stages)
 
     @property
     def result_name(self) -> str:
-        return self.measure + self.condition
+        return super().result_name + self.condition
 
     @property
     def condition(self) -> str:
@@ -202,7 +167,11 @@ class NetworkExperiment(Experiment):
 
     @property
     def idle_groups(self) -> set[str]:
-        acts = {"regularizer": self.sites, "noise": self.noise and self.noise.ratio, "test_noise": False}
+        acts = {
+            "regularizer": self.regularizers,
+            "noise": self.noise and self.noise.ratio,
+            "test_noise": False,
+        }
         return {group for group, acting in acts.items() if not acting}
 
     @property
@@ -213,14 +182,8 @@ class NetworkExperiment(Experiment):
         return frozenset(() if self.dataset.path else for_folders)
 
     def identity(self) -> dict[str, Any]:
-        regularizer = self.regularizer if self.sites else None
-        parts = {
-            **self.dataset.identity(),
-            "study": self.study.identity(),
-            "regularizer": regularizer and regularizer.identity(),
-            "sites": self.sites,
-            "layer": regularizer and regularizer.layer.identity(),
-            "on_input": regularizer and 0 in self.sites and regularizer.on_input,
-        }
+        each = [regularizer.key_parts(self.model.stages) for regularizer in self.regularizers]
+        regularizers = each[0] if len(each) == 1 else {"regularizers": each}
+        parts = {**self.dataset.identity(), "study": self.study.identity(), **regularizers}
         others = self.decisive("dataset", "study", "regularizer", *self.idle_groups)
         return others | {name: part for name, part in parts.items() if part}

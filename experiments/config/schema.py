@@ -13,9 +13,7 @@ from typing import Annotated, Any, TypeVar
 from hydra.utils import get_object, instantiate
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from goodnoise.experiments.config.source import edits
-from goodnoise.experiments.config.source import parsed
-from goodnoise.experiments.config.source import users_files
+from goodnoise.experiments.config.source import edits, parsed, users_files
 from goodnoise.experiments.errors import UserError, blamed_on
 
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -81,6 +79,11 @@ class Target(Settings):
         )
         return made
 
+    @property
+    def function(self) -> Callable[..., Any]:
+        """`partial()`, made once, for a function that is called at every step."""
+        return _partial_of(self.model_dump_json(by_alias=True, include={"target", *self.arguments}))
+
     def identity(self) -> dict[str, Any]:
         return self._call_identity() | self.decisive("target")
 
@@ -91,6 +94,11 @@ class Target(Settings):
             if value is not None or _null_matters(self.target, name)
         }
         return {"_target_": _code_identity(self.target), **given}
+
+
+@functools.cache
+def _partial_of(target: str) -> Callable[..., Any]:
+    return Target.model_validate_json(target).partial()
 
 
 def targets_in(values: object) -> Iterator[str]:

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from goodnoise.experiments.config.syntax import imports
-from goodnoise.experiments.config.syntax import syntax_hash
+from goodnoise.experiments.config.syntax import imports, syntax_hash
 from goodnoise.experiments.errors import UserError
 
 ROOT = Path(__file__).parents[2]  # the checkout, or the installed `goodnoise`
@@ -24,17 +23,15 @@ HASH_LIST = Path(__file__).with_name("source_hashes.yaml")
 _FOLDERS = ("experiments", "models", "regularizers")
 # The parts of `experiments/` that read settings, launch, store and report. All else may decide a result.
 _DECIDE_NO_RESULT = {
-    *("config", "pictures", "report", "runs", "store"),
+    *("commands", "config", "report", "runs", "store"),
     *(
         "__init__.py",
         "cli.py",
-        "commands.py",
         "console.py",
         "errors.py",
         "files.py",
         "machine.py",
-        "publishing.py",
-        "reproducing.py",
+        "signals.py",
     ),
 }
 
@@ -110,6 +107,7 @@ def _source_files() -> list[Path]:
         for file in files
         if not any(part.startswith(".") for part in file.relative_to(ROOT).parts)  # editors' own copies
         and not any(file.is_relative_to(ROOT / "experiments" / part) for part in _DECIDE_NO_RESULT)
+        and file.name != "pictures.py"
         and not _only_passes_names_on(file)
     )
 

@@ -66,8 +66,9 @@ class Grid(Settings):
 
 
 class Label(Settings):
-    """How an axis and its values are named for readers."""
+    """How an axis and its values are named for readers. `numeric` is false for codes, such as a bitmask."""
 
+    numeric: bool = True
     name: str | None = None
     values: dict[Text, Text] = {}
 

@@ -54,7 +54,7 @@ def check_config_dir(config_dir: Path) -> None:
     """Refuse the files that Hydra would silently ignore or misread."""
     if not config_dir.is_dir():
         raise UserError(f"--config-dir {config_dir} is not a folder")
-    for group in (*GROUPS, "budget", "table", "hydra/launcher"):
+    for group in (*GROUPS, "budget", "metric", "table", "hydra/launcher"):
         for file in sorted((config_dir / group).glob("[!.]*.y*ml")):
             if file.suffix != ".yaml":
                 raise UserError(f"Hydra reads only .yaml files. Rename {file}.")

@@ -12,31 +12,33 @@ from goodnoise.experiments.streams import stream
 
 
 class Batches:
-    """Each pass has a fresh order, and a batch runs on across the end of a pass, as in Caffe."""
+    """Each epoch has a fresh order, and a batch runs on across the end of an epoch, as in Caffe."""
 
     def __init__(
         self, train: Split, preprocessor: Preprocessor, recipe: Recipe, seed: int, device: torch.device
     ) -> None:
-        self.pixels = train.images.to(device).permute(0, 2, 3, 1)
-        self.labels = train.labels.to(device)
+        self.train, self.device = train.to(device), device
         self.preprocessor, self.recipe, self.seed = preprocessor, recipe, seed
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
-        count, size = len(self.labels), self.recipe.batch_size
-        first, start = divmod(step * size, count)
-        passes = range(first, ((step + 1) * size - 1) // count + 1)
-        chosen = _order(self.seed, count, passes, self.labels.device)[start : start + size]
-        images = self.preprocessor(self.pixels.index_select(0, chosen).permute(0, 3, 1, 2))
+        count, size = len(self.train), self.recipe.batch_size
+        first_epoch, start = divmod(step * size, count)
+        last_epoch = ((step + 1) * size - 1) // count
+        order = _order(self.seed, count, range(first_epoch, last_epoch + 1), self.device)
+        chosen = order[start : start + size]
+        images = self.preprocessor(self.train.images_at(chosen))
         if self.recipe.pad or self.recipe.flip:
             generator = torch.Generator().manual_seed(stream(self.seed, "augmentation", step))
             images = pad_crop_flip(images, self.recipe.pad, self.recipe.flip, generator)
-        return images, self.labels.index_select(0, chosen)
+        return images, self.train.labels.index_select(0, chosen)
 
 
 @functools.lru_cache(maxsize=2)
-def _order(seed: int, count: int, passes: range, device: torch.device) -> Tensor:
-    generators = (torch.Generator().manual_seed(stream(seed, "order", number)) for number in passes)
-    return _to_device(torch.cat([torch.randperm(count, generator=generator) for generator in generators]), device)
+def _order(seed: int, count: int, epochs: range, device: torch.device) -> Tensor:
+    generators = (torch.Generator().manual_seed(stream(seed, "order", epoch)) for epoch in epochs)
+    return _to_device(
+        torch.cat([torch.randperm(count, generator=generator) for generator in generators]), device
+    )
 
 
 def _to_device(draws: Tensor, device: torch.device) -> Tensor:

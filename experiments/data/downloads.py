@@ -8,8 +8,7 @@ import urllib3
 from rich.progress import DownloadColumn, Progress
 from smart_open.http import SeekableBufferedInputBase
 
-from goodnoise.experiments.console import console
-from goodnoise.experiments.console import say
+from goodnoise.experiments.console import console, say
 
 TIMEOUT_SECONDS = 30
 _MOST_FRUITLESS_TRIES = 3

@@ -15,15 +15,13 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.schema import digest
 from goodnoise.experiments.config.source import edits
 from goodnoise.experiments.console import say
-from goodnoise.experiments.data import overview
-from goodnoise.experiments.data import sources
+from goodnoise.experiments.data import overview, sources
 from goodnoise.experiments.data.folder import read_folder
 from goodnoise.experiments.data.formats import Decoded
 from goodnoise.experiments.data.layout import Listing, list_folder
 from goodnoise.experiments.data.pixels import Form
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.files import replacing
-from goodnoise.experiments.files import write_text
+from goodnoise.experiments.files import replacing, write_text
 
 # Raise this when the same files would be decoded otherwise, so that no cache of them is used.
 _FOLDER_READER_VERSION = 2

@@ -75,7 +75,7 @@ def read_image(file: str | os.PathLike[str], form: Form) -> Picture:
                 raise ValueError(f"{image.width} x {image.height} pixels are too many")
             return fitted(image, form)
     except Exception as error:  # Pillow's decoders raise many kinds
-        raise UserError(f"cannot read the image {file} ({error}). Mend it, or move it out.") from None
+        raise UserError(f"cannot read the image {file} ({error}). Repair it, or move it out.") from None
 
 
 def fitted(image: Image.Image, form: Form) -> Picture:

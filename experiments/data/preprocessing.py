@@ -4,11 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from goodnoise.experiments.config.network import Preprocessing
+from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.errors import UserError
 
 _LARGEST_WHITENED = 48 * 48 * 3
 _CONTRAST_NORM = 55.0
 _RIDGE = 0.1
+_CHUNK = 500  # images
 
 
 class Preprocessor(nn.Module):
@@ -37,22 +39,26 @@ class Preprocessor(nn.Module):
         return rows.div_(self.divide).view(count, height, width, channels).permute(0, 3, 1, 2)
 
 
-def fit_preprocessor(settings: Preprocessing, images: Tensor) -> Preprocessor:
-    divide, chunks = torch.tensor(settings.divide), images.split(500)
+def fit_preprocessor(settings: Preprocessing, train: Split) -> Preprocessor:
+    divide = torch.tensor(settings.divide)
     if not settings.whiten:
         if settings.subtract != "mean":
             return Preprocessor(torch.tensor(float(settings.subtract)), divide)
-        total = torch.stack([_rows(chunk).sum(0) for chunk in chunks]).double().sum(0)
-        return Preprocessor((total / len(images)).float(), divide)
+        total = torch.stack([_rows(chunk).sum(0) for chunk in train.chunks(_CHUNK)]).double().sum(0)
+        return Preprocessor((total / len(train)).float(), divide)
 
     # Contrast normalisation, then ZCA, as in the pipeline of Maxout Networks (Goodfellow et al., 2013).
-    length = images[0].numel()
+    length = train.image_shape.numel()
     check_whitening(length)
-    total = torch.stack([_contrast_normalised(_rows(chunk)).sum(0) for chunk in chunks]).double().sum(0)
-    mean, covariance = (total / len(images)).float(), torch.zeros(length, length)
-    for chunk in chunks:
+    total = (
+        torch.stack([_contrast_normalised(_rows(chunk)).sum(0) for chunk in train.chunks(_CHUNK)])
+        .double()
+        .sum(0)
+    )
+    mean, covariance = (total / len(train)).float(), torch.zeros(length, length)
+    for chunk in train.chunks(_CHUNK):
         centred = _contrast_normalised(_rows(chunk)).sub_(mean)
-        covariance.addmm_(centred.T, centred, alpha=1 / len(images))
+        covariance.addmm_(centred.T, centred, alpha=1 / len(train))
     values, vectors = torch.linalg.eigh(covariance)
     return Preprocessor(mean, divide, (vectors * (values + _RIDGE).rsqrt()) @ vectors.T)
 

@@ -1,5 +1,8 @@
 """The images that one run trains on, validates on and is tested on."""
 
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from goodnoise.experiments.config.datasets import ImageDataset
-from goodnoise.experiments.config.network import Noise
+from goodnoise.experiments.config.noise import Noise
 from goodnoise.experiments.data.formats import Decoded
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.streams import stream
@@ -16,15 +19,53 @@ from goodnoise.experiments.streams import stream
 _CHUNK = 250  # noise is drawn for this many images at a time, which bounds its memory
 
 
-class Split(NamedTuple):
-    """Images are uint8, N x C x H x W, stored channels-last."""
+@dataclass(frozen=True)
+class Split:
+    """Images by index, and their labels. A subset shares its source's memory, or memory-mapped file.
 
-    images: Tensor
+    Attributes:
+        source: uint8, N x C x H x W, stored channels-last.
+        rows: the source's row for each label, or None if they are all its rows in order.
+    """
+
+    source: Tensor
     labels: Tensor
+    rows: Tensor | None = None
 
     @classmethod
     def of(cls, images: NDArray[np.uint8], labels: NDArray[Any]) -> "Split":
         return cls(torch.from_numpy(images).permute(0, 3, 1, 2), torch.from_numpy(labels).long())
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def image_shape(self) -> torch.Size:
+        return self.source.shape[1:]
+
+    @property
+    def images(self) -> Tensor:
+        """All of them at once."""
+        return self.source if self.rows is None else self.images_at(torch.arange(len(self)))
+
+    def images_at(self, indices: Tensor) -> Tensor:
+        rows = indices if self.rows is None else self.rows[indices]
+        return self.source.permute(0, 2, 3, 1).index_select(0, rows).permute(0, 3, 1, 2)
+
+    def chunks(self, size: int) -> Iterable[Tensor]:
+        if self.rows is None:
+            return torch.split(self.source, size)
+        return map(self.images_at, torch.arange(len(self)).split(size))
+
+    def subset(self, indices: Tensor) -> "Split":
+        return Split(self.source, self.labels[indices], indices if self.rows is None else self.rows[indices])
+
+    def thinned(self, most: int) -> "Split":
+        """At most that many images, evenly spread."""
+        return self.subset(torch.arange(0, len(self), math.ceil(len(self) / most)))
+
+    def to(self, device: torch.device) -> "Split":
+        return self if device.type == "cpu" else Split(self.images.to(device), self.labels.to(device))
 
 
 class Splits(NamedTuple):
@@ -34,15 +75,15 @@ class Splits(NamedTuple):
 
 
 def split(data: Decoded, dataset: ImageDataset, seed: int) -> Splits:
-    images, labels = data.train_images, data.train_labels
+    whole = Split.of(data.train_images, data.train_labels)
     train, held = drawn_rows(data, dataset, seed)
     validation = None
     if len(held):
-        validation = Split.of(images[held], labels[held])
+        validation = whole.subset(torch.from_numpy(held))
     elif data.validation_images is not None and data.validation_labels is not None:
         validation = Split.of(data.validation_images, data.validation_labels)
     return Splits(
-        Split.of(images, labels) if len(train) == len(labels) else Split.of(images[train], labels[train]),
+        whole if len(train) == len(whole) else whole.subset(torch.from_numpy(train)),
         validation,
         Split.of(data.test_images, data.test_labels),
     )

@@ -1,57 +1,46 @@
-"""What is measured on a trained network."""
+"""A trained method's logits for a whole split."""
+
+import sys
+from contextlib import nullcontext
+from typing import Protocol
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.training.fast.tuning import eagerly
-from goodnoise.experiments.training.fast.tuning import in_layout
+from goodnoise.experiments.generators import forked_generators, seed_generators
 
 _PIXELS_ON_A_CPU, _PIXELS_ON_A_GPU = 2**17, 2**20  # a batch; small ones stay in the processor's cache
 
 
+class Predictor(Protocol):
+    def eval(self) -> object: ...
+
+    def predict(self, images: Tensor) -> Tensor: ...
+
+
 @torch.no_grad()
-def predict(
-    model: nn.Module,
-    preprocessor: Preprocessor,
-    images: Tensor,
-    bf16: bool = False,
-    channels_last: bool = True,
-) -> Tensor:
-    """Logits, on the CPU. The model is left in evaluation mode."""
-    model.eval()
+def predict(method: Predictor, preprocessor: Preprocessor, split: Split, bf16: bool = False) -> Tensor:
+    """Logits, on the CPU. The method is left in evaluation mode. If it draws, it always draws the same."""
+    method.eval()
     device, logits = preprocessor.mean.device, []
     pixels = _PIXELS_ON_A_CPU if device.type == "cpu" else _PIXELS_ON_A_GPU
-    with eagerly(), torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
-        for batch in images.split(max(1, pixels // (images.shape[2] * images.shape[3]))):
-            inputs = in_layout(preprocessor(batch.to(device)), channels_last)
+    _, height, width = split.image_shape
+    with (
+        # Compiling again would cost more than it saves, and `load_run` could not repeat it.
+        torch.compiler.set_stance("force_eager") if compiler_is_loaded() else nullcontext(),
+        torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False),
+        forked_generators(device),
+    ):
+        seed_generators(device, 0)
+        for images in split.chunks(max(1, pixels // (height * width))):
+            inputs = preprocessor(images.to(device))
             with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-                logits.append(model(inputs).float())
+                logits.append(method.predict(inputs).float())
     return torch.cat(logits).cpu()
 
 
-def error_rate(logits: Tensor, labels: Tensor) -> float:
-    return 100 * int((logits.argmax(1) != labels).sum()) / len(labels)
-
-
-def measure(name: str, logits: Tensor, split: Split) -> float:
-    if not name.startswith("entropy_"):
-        error = error_rate(logits, split.labels)
-        return 100 - error if name == "accuracy" else error
-    order, tenth = plain_to_busy(split.images), max(1, len(logits) // 10)
-    chosen = {
-        "plainest": order[:1],
-        "busiest": order[-1:],
-        "plain_tenth": order[:tenth],
-        "busy_tenth": order[-tenth:],
-    }
-    probabilities = logits[chosen[name.removeprefix("entropy_")]].softmax(1)
-    return float(torch.special.entr(probabilities).sum(1).mean())  # Eq. 8 of Positive-incentive Noise
-
-
-def plain_to_busy(images: Tensor) -> Tensor:
-    """Indices, by the summed absolute difference between neighbouring pixels."""
-    chunks = (chunk.short() for chunk in images.split(100))
-    edges = [sum(chunk.diff(dim=dim).abs_().sum((1, 2, 3)) for dim in (2, 3)) for chunk in chunks]
-    return torch.cat([torch.as_tensor(edge) for edge in edges]).argsort(stable=True)
+def compiler_is_loaded() -> bool:
+    """Asking the compiler anything would load it, which takes seconds."""
+    return "torch._dynamo" in sys.modules

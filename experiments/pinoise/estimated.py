@@ -17,10 +17,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from goodnoise.experiments.pinoise.inputs import as_added_noise
-from goodnoise.experiments.pinoise.inputs import as_features
-from goodnoise.experiments.pinoise.inputs import as_labels
-from goodnoise.experiments.pinoise.inputs import check_rows
+from goodnoise.experiments.pinoise.inputs import as_added_noise, as_features, as_labels, check_rows
 from goodnoise.experiments.pinoise.residuals import Floats, Residuals
 from goodnoise.experiments.streams import seeded
 

@@ -1,12 +1,7 @@
-"""Users' text stays text in CSV, Markdown and LaTeX. Jinja does the same for HTML."""
+"""Users' text stays text in Markdown and LaTeX. Jinja does the same for HTML."""
 
-import csv
-import io
 import re
 import unicodedata
-from collections.abc import Iterable
-
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
@@ -28,19 +23,6 @@ _LATEX = {
     "₁": "$_1$",
     "₂": "$_2$",
 }
-
-
-def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_no_formula(value) for value in row] for row in rows)
-    return text.getvalue()
-
-
-def _no_formula(value: object) -> str:
-    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
-    return (
-        f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text) else text
-    )
 
 
 def markdown(text: str) -> str:

@@ -5,9 +5,10 @@ from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from goodnoise.experiments.config.experiment import GROUPS
 from goodnoise.experiments.config.table import Label, Panel, Selector, selects
-from goodnoise.experiments.store.specs import TableSpec
 from goodnoise.experiments.report.summaries import LOWEST, CellSummary
+from goodnoise.experiments.store.specs import TableSpec
 
 Key = tuple[str, ...]
 
@@ -37,7 +38,7 @@ class Side:
 
     def numbers(self) -> dict[Key, float] | None:
         """The position of each key, if the side is one axis of quantities."""
-        if len(self.axes) != 1 or self.axes[0].endswith("layers"):
+        if len(self.axes) != 1 or not self.labels.get(self.axes[0], Label()).numeric:
             return None
         try:
             return {key: float(key[0]) for key in self.keys if key[0]}
@@ -96,7 +97,7 @@ def panels_of(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[Panel]:
         shown = [each for each in summaries if selects(where, each.cell.axes)]
         title = ", ".join(f"{axis}={values[0]}" for axis, values in where.items() if values[0])
         axes = [axis for axis in spec.axes if any(axis in each.cell.axes for each in shown)]
-        panel = _suited([axis for axis in axes if len(where.get(axis, [])) != 1], shown)
+        panel = _suited([axis for axis in axes if len(where.get(axis, [])) != 1], shown, spec.table.labels)
         panels.append(panel.model_copy(update={"where": where, "title": title}))
     return panels
 
@@ -118,9 +119,9 @@ def _comparable_parts(spec: TableSpec, summaries: Sequence[CellSummary]) -> list
     return [part for part in parts if any(selects(part, each.cell.axes) for each in summaries)]
 
 
-def _suited(axes: Sequence[str], summaries: Sequence[CellSummary]) -> Panel:
+def _suited(axes: Sequence[str], summaries: Sequence[CellSummary], labels: Mapping[str, Label]) -> Panel:
     sides = [
-        Side([axis], list({(each.cell.axes[axis],) for each in summaries if axis in each.cell.axes}), {})
+        Side([axis], list({(each.cell.axes[axis],) for each in summaries if axis in each.cell.axes}), labels)
         for axis in axes
     ]
     if not sides:
@@ -129,9 +130,7 @@ def _suited(axes: Sequence[str], summaries: Sequence[CellSummary]) -> Panel:
     others = [side for side in sides if side is not x]
     columns = [side.axes[0] for side in others]
     series = {tuple(each.cell.axes.get(axis) for axis in columns) for each in summaries}
-    ordered = [
-        side for side in sides if len(side.keys) > 2 and (side.numbers() or side.axes[0].endswith("patch"))
-    ]
+    ordered = [side for side in sides if len(side.keys) > 2 and side.axes[0] not in (*GROUPS, "measure")]
     if len(series) > _MOST_SERIES or len(ordered) > 1:
         return Panel(rows=list(x.axes), columns=columns, plot="heatmap")
     positions = list((x.numbers() or {}).values())

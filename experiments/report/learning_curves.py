@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from goodnoise.experiments.store.rows import Store
-from goodnoise.experiments.store.specs import TableSpec
 from goodnoise.experiments.report.style import COLOURS, drawing
 from goodnoise.experiments.report.summaries import CellSummary
 from goodnoise.experiments.report.tables import protocol
 from goodnoise.experiments.store.keys import run_key
 from goodnoise.experiments.store.records import RunFolder
+from goodnoise.experiments.store.rows import Store
+from goodnoise.experiments.store.specs import TableSpec
 
 _MOST_NAMED = 16
 _MOST_DRAWN = 200

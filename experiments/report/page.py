@@ -5,14 +5,12 @@ from pathlib import Path
 
 from goodnoise.experiments.config.options import BUDGETS
 from goodnoise.experiments.config.overrides import as_text
-from goodnoise.experiments.config.table import load_table
-from goodnoise.experiments.config.table import table_files
-from goodnoise.experiments.files import write_text
+from goodnoise.experiments.config.table import load_table, table_files
+from goodnoise.experiments.files import csv_text, write_text
 from goodnoise.experiments.report.effects import plot_effects
-from goodnoise.experiments.report.escaping import csv_text
 from goodnoise.experiments.report.result import TEMPLATES, Result
-from goodnoise.experiments.store.specs import Cell, TableSpec, read_spec, reproducing, spec_name
 from goodnoise.experiments.report.verdicts import CSV_HEADER, Verdicts, printed_claims
+from goodnoise.experiments.store.specs import Cell, TableSpec, read_spec, reproducing, spec_name
 
 
 def write_page(folder: Path) -> None:

@@ -14,10 +14,10 @@ from matplotlib.ticker import NullLocator
 from matplotlib.transforms import ScaledTranslation
 
 from goodnoise.experiments.report.layout import Arranged, Key, Side, arrange, panels_of
-from goodnoise.experiments.store.specs import TableSpec
 from goodnoise.experiments.report.statistics import Estimate
 from goodnoise.experiments.report.style import COLOURS, MARKERS
 from goodnoise.experiments.report.summaries import CellSummary
+from goodnoise.experiments.store.specs import TableSpec
 
 _MOST_TICKS = 16
 _MOST_MARKED_NUMBERS = 8

@@ -4,11 +4,10 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from goodnoise.experiments.config.command_line import seeds_override
-from goodnoise.experiments.config.command_line import typed_text
+from goodnoise.experiments.config.command_line import seeds_override, typed_text
 from goodnoise.experiments.config.table import Selector
-from goodnoise.experiments.store.specs import TableSpec, picked
 from goodnoise.experiments.report.summaries import CellSummary
+from goodnoise.experiments.store.specs import TableSpec, picked
 
 
 def commands(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[str]:

@@ -8,18 +8,16 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
-from goodnoise.experiments.files import write_text
-from goodnoise.experiments.report import escaping
-from goodnoise.experiments.report import repeating
-from goodnoise.experiments.report import tables
+from goodnoise.experiments.files import csv_text, write_text
+from goodnoise.experiments.report import escaping, repeating, tables
 from goodnoise.experiments.report.layout import panels_of
 from goodnoise.experiments.report.learning_curves import plot_learning_curves
-from goodnoise.experiments.store.rows import Index, Store, indexed, read_rows
 from goodnoise.experiments.report.plots import plot_panels
-from goodnoise.experiments.store.seeds import read_seeds
-from goodnoise.experiments.store.specs import TableSpec
 from goodnoise.experiments.report.style import drawing
 from goodnoise.experiments.report.summaries import CellSummary, lowest_over, summarise
+from goodnoise.experiments.store.rows import Index, Store, indexed, read_rows
+from goodnoise.experiments.store.seeds import read_seeds
+from goodnoise.experiments.store.specs import TableSpec
 
 # Draws in place of the plot. A figure without cells returns the rows of its CSV.
 Picture = Callable[[Figure, Sequence[CellSummary]], Sequence[Sequence[object]] | None]
@@ -83,7 +81,7 @@ class Result:
 
     @cached_property
     def remarks(self) -> list[str]:
-        """What a reader must know about the lines: which runs were repeated, and which have a fault."""
+        """What a reader must know about the rows: which runs were repeated, and which have a fault."""
         cells, remarks = self.spec.cells, []
         runs = (rows for cell in cells for rows in self.index.get(cell.result_key, {}).values())
         if repeated := sorted({rows[0]["key"] for rows in runs if len(rows) > 1}):
@@ -105,7 +103,7 @@ def superseded_remark(keys: Sequence[str]) -> str:
 def write_tables(result: Result) -> None:
     spec, summaries = result.spec, result.summaries
     if spec.cells:
-        write_text(result.file("csv"), escaping.csv_text(_csv_rows(spec, summaries)))
+        write_text(result.file("csv"), csv_text(_csv_rows(spec, summaries)))
         write_text(result.file("tex"), TEMPLATES.get_template("table.tex.jinja").render(result=result))
     write_text(result.file("md"), TEMPLATES.get_template("table.md.jinja").render(result=result))
 
@@ -120,7 +118,7 @@ def write_plots(result: Result, store: Store, picture: Picture | None = None) ->
         if not picture:
             plot_panels(figure, spec, summaries)
         elif rows := picture(figure, summaries):
-            write_text(result.file("csv"), escaping.csv_text(rows))
+            write_text(result.file("csv"), csv_text(rows))
     if spec.sweep:
         plot_learning_curves(result.folder / "learning_curves.png", spec, summaries, store)
 

@@ -1,4 +1,4 @@
-"""What the lines say about each cell."""
+"""What the rows say about each cell."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -6,9 +6,9 @@ from functools import cached_property
 from statistics import fmean
 
 from goodnoise.experiments.config.table import Selector
+from goodnoise.experiments.report.statistics import Estimate, estimate
 from goodnoise.experiments.store.rows import Index
 from goodnoise.experiments.store.specs import Cell, baselines
-from goodnoise.experiments.report.statistics import Estimate, estimate
 
 LOWEST = "min"
 
@@ -21,7 +21,7 @@ class CellSummary:
     finished: dict[int, float] = field(default_factory=dict)
     validation_by_seed: dict[int, float] = field(default_factory=dict)
     diverged: set[int] = field(default_factory=set)
-    baseline: "Summary | None" = None
+    baseline: "CellSummary | None" = None
 
     @property
     def by_seed(self) -> dict[int, float]:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from goodnoise.experiments.config.table import DEFAULT, Panel
 from goodnoise.experiments.console import counted
-from goodnoise.experiments.report.layout import arrange
-from goodnoise.experiments.report.layout import panels_of
-from goodnoise.experiments.store.specs import TableSpec
+from goodnoise.experiments.report.layout import arrange, panels_of
 from goodnoise.experiments.report.statistics import Estimate
 from goodnoise.experiments.report.summaries import CellSummary, lowest
+from goodnoise.experiments.store.specs import TableSpec
 
 _NOT_RUN = "–"
 
@@ -114,9 +113,7 @@ def interval(value: Estimate, digits: int, sign: str = "") -> str:
 
 
 def budget_in_words(spec: TableSpec) -> str:
-    words = (
-        "Full budget" if spec.sweep and spec.budget == "paper" else _BUDGETS.get(spec.budget, spec.budget)
-    )
+    words = "Full budget" if spec.sweep and spec.budget == "paper" else _BUDGETS.get(spec.budget, spec.budget)
     if not spec.differences:
         return words
     rest = "otherwise as the paper" if spec.budget == "paper" else words[0].lower() + words[1:]

@@ -4,8 +4,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from goodnoise.experiments.console import console
-from goodnoise.experiments.console import say
+from goodnoise.experiments.console import console, say
 from goodnoise.experiments.report.result import Result
 from goodnoise.experiments.report.tables import TextTable
 from goodnoise.experiments.report.verdicts import Verdicts, printed_claims

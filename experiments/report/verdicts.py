@@ -90,7 +90,9 @@ def printed_claims(tables: Sequence[Verdicts], only_with_runs: bool = False) -> 
         paper = "" if first.paper is None else f"{first.paper:+.2f}"
         if _has_runs(claim) or not only_with_runs:
             rows.append([name, first.claim.id, first.claim.says, verdict, effect, paper, _seeds(judged)])
-    return TextTable("Claims", ["Result", "Id", "Claim", "Verdict", "Our effect", "Paper's", "Seeds"], rows, 4)
+    return TextTable(
+        "Claims", ["Result", "Id", "Claim", "Verdict", "Our effect", "Paper's", "Seeds"], rows, 4
+    )
 
 
 def _first(claim: ByVariant) -> Finding:

@@ -17,14 +17,13 @@ from hydra.types import HydraContext
 from goodnoise.experiments import machine
 from goodnoise.experiments.config.composer import Composer
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.console import counted
-from goodnoise.experiments.console import say
-from goodnoise.experiments.store import provenance
-from goodnoise.experiments.runs.runner import Run, runner_of
+from goodnoise.experiments.console import counted, say
 from goodnoise.experiments.runs.progress import ProgressDisplay
-from goodnoise.experiments.signals import STOPS, handling
-from goodnoise.experiments.store.records import RunFolder
+from goodnoise.experiments.runs.runner import Run, runner_of
 from goodnoise.experiments.runs.worker import WorkerTask
+from goodnoise.experiments.signals import STOPS, handling
+from goodnoise.experiments.store import provenance
+from goodnoise.experiments.store.records import RunFolder
 
 _SHORTEST_CLUSTER_JOB = 60  # seconds; shorter runs share a job
 _MOST_CLUSTER_JOBS = 1000  # Slurm's default limit on a job array

@@ -9,8 +9,7 @@ import yaml
 from filelock import Timeout
 
 from goodnoise.experiments.config.experiment import GROUPS
-from goodnoise.experiments.config.overrides import flattened
-from goodnoise.experiments.config.overrides import as_text
+from goodnoise.experiments.config.overrides import as_text, flattened
 from goodnoise.experiments.config.schema import suggestion
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.store.records import RunFolder, stored_runs

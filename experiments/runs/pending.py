@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from goodnoise.experiments.config.command import Command
 from goodnoise.experiments.config.composer import Composer
 from goodnoise.experiments.config.experiment import Experiment
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.console import counted
-from goodnoise.experiments.console import duration
-from goodnoise.experiments.console import say
+from goodnoise.experiments.console import counted, duration, say
 from goodnoise.experiments.errors import MissingDataError
-from goodnoise.experiments.runs.runner import Run, runner_of
-from goodnoise.experiments.runs.launch import LaunchResult, Launcher
+from goodnoise.experiments.runs.launch import Launcher, LaunchResult
 from goodnoise.experiments.runs.planning import Plan
-from goodnoise.experiments.config.command import Command
+from goodnoise.experiments.runs.runner import Run, runner_of
 from goodnoise.experiments.store.records import RunFolder
 
 _LONG_SECONDS = 2 * 3600
@@ -24,7 +22,7 @@ class PendingRuns:
     """Building one checks all that can be checked without the data.
 
     Args:
-        recorded: the (key, reading) pairs that have a line in the results, and so count as done.
+        recorded: the (key, reading) pairs that have a row in the results, and so count as done.
     """
 
     def __init__(

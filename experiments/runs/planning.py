@@ -6,26 +6,27 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from goodnoise.experiments.config.command import Command
 from goodnoise.experiments.config.command_line import typed
 from goodnoise.experiments.config.composer import Composer
 from goodnoise.experiments.config.datasets import ImageDataset
 from goodnoise.experiments.config.experiment import GROUPS, Experiment
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.config.overrides import check_size
-from goodnoise.experiments.config.overrides import command_line
-from goodnoise.experiments.config.overrides import for_display
-from goodnoise.experiments.config.overrides import as_text
+from goodnoise.experiments.config.overrides import as_text, check_size, command_line, flattened, for_display
 from goodnoise.experiments.config.schema import Target, digest
-from goodnoise.experiments.config.table import DEFAULT, Grid, Presentation, Selector, Table, load_table
+from goodnoise.experiments.config.table import DEFAULT, Grid, Label, Presentation, Selector, Table, load_table
 from goodnoise.experiments.data.images import announce_folder
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.store.specs import Cell, TableSpec, baseline_of_sweep, picked, reproducing, spec_name
 from goodnoise.experiments.runs.runner import Run
-from goodnoise.experiments.store.keys import declared_versions
-from goodnoise.experiments.store.keys import fingerprint
-from goodnoise.experiments.store.keys import run_key
-from goodnoise.experiments.store.keys import superseded_fingerprints
-from goodnoise.experiments.config.command import Command
+from goodnoise.experiments.store.keys import declared_versions, fingerprint, run_key, superseded_fingerprints
+from goodnoise.experiments.store.specs import (
+    Cell,
+    TableSpec,
+    baseline_of_sweep,
+    picked,
+    reproducing,
+    spec_name,
+)
 
 
 class PlannedCell(NamedTuple):
@@ -36,10 +37,10 @@ class PlannedCell(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """What a command does for one sheet.
+    """What a command does for one table.
 
     Attributes:
-        planned: every cell that the sheet shows, also those that this command leaves alone.
+        planned: every cell that the table shows, also those that this command leaves alone.
         chosen: the cells that it trains, for `seeds`.
         claimed: those of them, or their twins in the table's own metric, that claims are judged on.
     """
@@ -118,7 +119,7 @@ def plan_table(name: str, command: Command, composer: Composer, variant: str = D
         command=f"{reproducing(name, options.budget, variant)} {overrides}".strip(),
         differences=differences,
         pictured=table.picture is not None,
-        table=table.presentation(),
+        table=_with_codes_marked(table.presentation(), planned),
         cells=cells,
         claimed=[each.cell for each in claimed if table.claims],
         versions=declared_versions(),
@@ -141,7 +142,9 @@ def plan_sweep(command: Command, composer: Composer) -> Plan:
         budget=options.budget,
         command=f"goodnoise train -m {typed(budget | command.overrides, composer.config_dir)}".strip(),
         sweep=True,
-        table=Presentation(title=f"Sweep {name}", baseline=baseline_of_sweep(cells)),
+        table=_with_codes_marked(
+            Presentation(title=f"Sweep {name}", baseline=baseline_of_sweep(cells)), planned
+        ),
         cells=cells,
         versions=declared_versions(),
     )
@@ -200,7 +203,9 @@ def _refuse_a_copy_of_the_default(
 def _beside_the_papers_cells(planned: list[PlannedCell], paper_form: Table) -> list[PlannedCell]:
     """Mark the cells that a budget has moved along an axis, where a plot must not draw the paper's number."""
     points = (point for grid in paper_form.grids for point, _ in grid.points())
-    places = {(axis.lstrip("+"), for_display(axis, value)) for point in points for axis, value in point.items()}
+    places = {
+        (axis.lstrip("+"), for_display(axis, value)) for point in points for axis, value in point.items()
+    }
     return [
         each
         if each.cell.paper is None or places >= each.cell.axes.items()
@@ -239,9 +244,11 @@ def _cells(
             used |= applied.keys()
             if (source := repr(experiment.dataset)) not in checksums:
                 checksums[source] = _data_checksum(experiment, options)
-            metric = experiment.measures[experiment.measure]
+            metric = experiment.metric
             cell = Cell(
-                axes={key.lstrip("+"): for_display(key, value) for key, value in point.items() if key in applied},
+                axes={
+                    key.lstrip("+"): for_display(key, value) for key, value in point.items() if key in applied
+                },
                 settings=command_line({key: [value] for key, value in applied.items()}),
                 fingerprint=fingerprint(experiment, checksums[source]),
                 superseded=superseded_fingerprints(experiment, checksums[source]),
@@ -287,6 +294,18 @@ def _data_checksum(experiment: Experiment, options: Options) -> str:
     if isinstance(dataset, ImageDataset) and dataset.path:
         return announce_folder(dataset, options).checksum
     return dataset.checksum
+
+
+def _with_codes_marked(table: Presentation, planned: Sequence[PlannedCell]) -> Presentation:
+    """An axis of digits that the schema holds as text, such as a bitmask, is no scale to plot along."""
+    examples = {axis: each for each in planned for axis, value in each.cell.axes.items() if value.isdecimal()}
+    labels = dict(table.labels)
+    for axis, each in examples.items():
+        settings = flattened(each.experiment.model_dump(mode="json"))
+        leaf = axis.rpartition(".")[2]  # a joined regularizer has it under a part's name
+        if any(isinstance(value, str) and key.endswith(f".{leaf}") for key, value in settings.items()):
+            labels[axis] = labels.get(axis, Label()).model_copy(update={"numeric": False})
+    return table.model_copy(update={"labels": labels})
 
 
 def _results_of(planned: Sequence[PlannedCell]) -> list[tuple[str, str]]:

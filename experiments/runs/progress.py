@@ -10,10 +10,7 @@ from pathlib import Path
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from goodnoise.experiments.console import console
-from goodnoise.experiments.console import counted
-from goodnoise.experiments.console import duration
-from goodnoise.experiments.console import say
+from goodnoise.experiments.console import console, counted, duration, say
 from goodnoise.experiments.runs.runner import Run
 
 _MOST_RUNS_LISTED = 100
@@ -29,6 +26,7 @@ class ProgressDisplay:
         self.done: set[str] = set()
         self.busy: set[str] = set()
         self.failures: dict[str, str] = {}
+        self._notes: set[str | float] = set()
         self._read: dict[Path, int] = {}
         self._worked = (
             0.0  # leaves out what resumed runs had done before, or the time left would be too short
@@ -88,7 +86,9 @@ class ProgressDisplay:
 
     def _show(self, key: str, kind: str, detail: str | float) -> None:
         if kind == "note":
-            say(str(detail))
+            if detail not in self._notes:  # every run of a sweep may have the same
+                say(str(detail))
+            self._notes.add(detail)
             return
         share = float(detail) if kind == "progress" else 1
         if key in self._active or kind == "done":

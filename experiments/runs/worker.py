@@ -18,13 +18,15 @@ from filelock import Timeout
 from omegaconf import DictConfig
 
 from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.config.schema import Mark
 from goodnoise.experiments.console import counted
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.files import write_text
 from goodnoise.experiments.runs import cluster
-from goodnoise.experiments.store import provenance
-from goodnoise.experiments.runs.runner import RunContext, Run, runner_of
+from goodnoise.experiments.runs.runner import Run, RunContext, runner_of
 from goodnoise.experiments.signals import SLURM_WARNING, STOPS, handling, stopping_at
+from goodnoise.experiments.store import provenance
+from goodnoise.experiments.store.keys import fingerprint, run_key
 from goodnoise.experiments.store.records import Record, RunFolder
 
 Log = Callable[[str, Any], None]
@@ -147,11 +149,15 @@ class _Worker:
     def _carry_out(self, run: Run, folder: RunFolder, log: Log) -> str:
         experiment, task, record = run.experiments[0], self.task, folder.record()
         if not (record and all(record.answers(each.result_name) for each in run.experiments)):
+            if run_key(fingerprint(experiment, run.data_checksum), run.seed) != run.key:
+                raise UserError("the source has been edited since the command started. Run it again.")
             if not record and folder.record_file.exists():
                 log("note", f"{folder.record_file} is damaged. Running it again.")
             for stale in (folder.error, *folder.path.glob(".*.partial")):
                 stale.unlink(missing_ok=True)
-            settings = experiment.model_dump(mode="json", by_alias=True, exclude={"measure", "test_noise"})
+            settings = experiment.model_dump(
+                mode="json", by_alias=True, exclude=experiment.marked(Mark.MEASURED)
+            )
             if not record:
                 write_text(folder.config, yaml.safe_dump({**settings, "seed": run.seed}, sort_keys=False))
             runner = runner_of(experiment)

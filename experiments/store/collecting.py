@@ -1,4 +1,4 @@
-"""Save a result's plan, and gather the lines of its cells from wherever they are."""
+"""Save a result's plan, and gather the rows of its cells from wherever they are."""
 
 import shutil
 from collections.abc import Collection
@@ -13,8 +13,8 @@ from goodnoise.experiments.store.rows import (
     Store,
     completed,
     indexed,
-    rows_text,
     read_rows,
+    rows_text,
     seeds_at_hand,
 )
 from goodnoise.experiments.store.seeds import Seeds, read_seeds, write_seeds
@@ -26,7 +26,7 @@ _GIT_ATTRIBUTES = "*.runs.csv merge=union\n*.seeds.csv merge=union\n"
 def collect(
     spec: TableSpec, folder: Path, elsewhere: Index, store: Store, asked: Collection[int] | None = None
 ) -> None:
-    """Add to the sheet's `runs.csv` whatever has finished. `asked` are the command's seeds, if it has any."""
+    """Add to the table's `runs.csv` whatever has finished. `asked` are the command's seeds, if it has any."""
     rows_file, seeds_file = (folder / f"{spec.name}.{kind}.csv" for kind in ("runs", "seeds"))
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lines.lock"):
@@ -72,9 +72,11 @@ def set_aside(new: TableSpec, folder: Path, results_dir: Path) -> Path | None:
         return None
     old, rows = read_spec(plan_file), indexed(read_rows(folder / f"{new.name}.runs.csv"))
     named = folder.parent != results_dir
-    # A table's cell that kept its settings but not its key belongs to other code, which the lines still name.
+    # A table's cell that kept its settings but not its key belongs to other code, which the rows still name.
     same_cell = set() if named else {cell.settings for cell in new.all_cells}
-    shown = {(key, cell.result_name) for cell in new.all_cells for key in (cell.fingerprint, *cell.superseded)}
+    shown = {
+        (key, cell.result_name) for cell in new.all_cells for key in (cell.fingerprint, *cell.superseded)
+    }
     hidden = [cell for cell in old.cells if cell.result_key not in shown and cell.settings not in same_cell]
     if not any(cell.result_key in rows for cell in hidden):
         return None

@@ -44,6 +44,7 @@ class RunFolder:
         self.config = path / "config.yaml"
         self.metrics = path / "metrics.csv"
         self.weights = path / "weights.pt"
+        self.regularizer_weights = path / "regularizer.pt"
         self.preprocessing = path / "preprocessing.pt"
         self.checkpoint = path / "checkpoint.pt"
         self.error = path / "error.txt"

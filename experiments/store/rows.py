@@ -1,4 +1,4 @@
-"""`<name>.runs.csv`, the lasting record: a line for each run and reading. No line is ever dropped."""
+"""`<name>.runs.csv`, the lasting record: a row for each run and reading. No row is ever dropped."""
 
 import csv
 import io
@@ -9,10 +9,10 @@ from pathlib import Path
 
 from goodnoise.experiments.config.options import BUDGETS
 from goodnoise.experiments.errors import UserError, check_format
-from goodnoise.experiments.report.escaping import csv_text
-from goodnoise.experiments.store.specs import Cell, TableSpec
+from goodnoise.experiments.files import csv_text
 from goodnoise.experiments.store.keys import split_key
 from goodnoise.experiments.store.records import Record, RunFolder
+from goodnoise.experiments.store.specs import Cell, TableSpec
 
 ROWS_FORMAT = 1
 
@@ -22,7 +22,7 @@ _OWN = (*_RESULT, "settings", *_ORIGIN, "format")
 _CONFLICT_MARKER = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
 
 Row = dict[str, str]
-# By (fingerprint, reading), then by seed: one line, or one for each machine that got another result.
+# By (fingerprint, reading), then by seed: one row, or one for each machine that got another result.
 Index = dict[tuple[str, str], dict[int, list[Row]]]
 Store = Mapping[str, Sequence[RunFolder]]
 
@@ -38,7 +38,7 @@ def read_rows(file: Path) -> list[Row]:
         number = text.count("\n", 0, marker.start()) + 1
         raise UserError(
             f"{file}, line {number}, has git's conflict marker {marker[0]}. Delete the markers' lines, "
-            "and keep the lines of both sides."
+            "and keep the rows of both sides."
         )
     reader = csv.reader(io.StringIO(text, newline=""), strict=True)
     header: list[str] = []
@@ -118,15 +118,15 @@ def indexed(rows: Iterable[Row]) -> Index:
 
 
 def _add_repeat(repeats: list[Row], row: Row) -> bool:
-    """Add a line to those of its run and reading, unless its result is there already."""
+    """Add a row to those of its run and reading, unless its result is there already."""
     if any(_outcome(other) == _outcome(row) for other in repeats):
         return False
     for other in repeats:
         if _training(other) == _training(row):
             raise UserError(
-                f"the run {row['key']} has two lines from one training, with another {row['reading']}: "
+                f"the run {row['key']} has two rows from one training, with another {row['reading']}: "
                 f"{other['result'] or other['state']} and {row['result'] or row['state']}. One was changed "
-                "afterwards. Search the *.runs.csv files for that key, and delete the wrong line."
+                "afterwards. Search the *.runs.csv files for that key, and delete the wrong row."
             )
     repeats.append(row)
     return True
@@ -150,7 +150,7 @@ def seeds_at_hand(cell: Cell, indexes: Sequence[Index], store: Store) -> set[int
 def completed(
     rows: list[Row], spec: TableSpec, elsewhere: Index, store: Store, seeds: Collection[int] | None
 ) -> list[Row]:
-    """The lines, then those that other results or the store add to the sheet's cells, for `seeds` or all."""
+    """The rows, then those that other results or the store add to the table's cells, for `seeds` or all."""
     index, added = indexed(rows), []
     records: dict[str, Record | None] = {}
     for cell in spec.all_cells:

@@ -125,11 +125,13 @@ def read_spec(file: Path) -> TableSpec:
 
 
 def _from_format_1(values: dict[str, Any]) -> None:
-    """Its cells had a unit but no metric, and a sweep's baseline could belong to another task."""
+    """Cells had no metric, bitmasks no mark, and a sweep's baseline could belong to another task."""
     for cell in values["cells"]:
-        unit = cell["unit"].lower()
+        unit, cell["result_name"] = cell["unit"].lower(), cell.pop("reading")
         known = [("error", "lower"), ("accuracy", "higher")]
         cell["metric"], cell["better"] = next((each for each in known if each[0] in unit), (unit, None))
+    if any("regularizer.layers" in cell["axes"] for cell in values["cells"]):
+        values["table"]["labels"].setdefault("regularizer.layers", {})["numeric"] = False
     if values["sweep"]:
         values["table"]["baseline"] = baseline_of_sweep([Cell(**cell) for cell in values["cells"]])
 

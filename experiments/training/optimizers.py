@@ -1,7 +1,8 @@
-"""Caffe's SGD, with a rate that is a pure function of the step."""
+"""The optimizer that a recipe names, and its learning rate, which is a pure function of the step."""
 
 from collections import defaultdict
 from fnmatch import fnmatchcase
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,37 +15,72 @@ def learning_rate(recipe: Recipe, step: int) -> float:
     schedule = recipe.schedule
     begun = [factor for start, factor in schedule.factors if step * schedule.length >= start * recipe.steps]
     time = step * schedule.length / recipe.steps
-    return recipe.lr * (begun[-1] if begun else 1) * float((1 + schedule.gamma * time) ** -schedule.power)
+    rate = recipe.lr * (begun[-1] if begun else 1) * float((1 + schedule.gamma * time) ** -schedule.power)
+    return rate * float(schedule.shape.function(step, recipe.steps)) if schedule.shape else rate
 
 
-class Solver:
-    """It calls PyTorch's fused update directly: `torch.optim.SGD` loads the compiler, which takes seconds."""
+class CaffeSGD:
+    """SGD with Caffe's momentum rule. It is no `torch.optim.Optimizer`, which takes seconds to import."""
 
-    def __init__(self, model: nn.Module, recipe: Recipe) -> None:
-        self.recipe = recipe
-        self.velocities = {name: torch.zeros_like(parameter) for name, parameter in model.named_parameters()}
-        self.groups: dict[tuple[float, float], dict[str, Tensor]] = defaultdict(dict)  # by (rate, decay)
-        for name, parameter in model.named_parameters():
-            rules = [rule for rule in recipe.multipliers if fnmatchcase(name, rule.parameters)]
-            self.groups[(rules[-1].rate, rules[-1].decay) if rules else (1, 1)][name] = parameter
+    def __init__(self, groups: list[dict[str, Any]], momentum: float = 0) -> None:
+        self.param_groups, self.momentum = groups, momentum
+        named = (pair for group in groups for pair in zip(group["names"], group["params"], strict=True))
+        self.velocities = {name: torch.zeros_like(parameter) for name, parameter in named}
 
     @torch.no_grad()
-    def update(self, step: int) -> None:
-        lr = learning_rate(self.recipe, step)
-        # Caffe keeps the rate inside the velocity and PyTorch outside it. Scaling the momentum by the
-        # change in rate makes them equal.
-        momentum = self.recipe.momentum * learning_rate(self.recipe, max(step - 1, 0)) / lr
-        for (rate, decay), group in self.groups.items():
-            gradients = {name: p.grad for name, p in group.items() if p.grad is not None}
+    def step(self) -> None:
+        for group in self.param_groups:
+            named = zip(group["names"], group["params"], strict=True)
+            used = {name: parameter for name, parameter in named if parameter.grad is not None}
             sgd(
-                [group[name] for name in gradients],
-                list(gradients.values()),
-                [self.velocities[name] for name in gradients],
-                lr=lr * rate,
-                momentum=momentum,
-                weight_decay=self.recipe.weight_decay * decay,
+                list(used.values()),
+                [parameter.grad for parameter in used.values()],
+                [self.velocities[name] for name in used],
+                lr=group["lr"],
+                # Caffe keeps the learning rate inside the velocity and PyTorch outside it. Scaling the
+                # momentum by the change in the rate makes them equal.
+                momentum=self.momentum * group["previous_lr"] / group["lr"],
+                weight_decay=group["weight_decay"],
                 dampening=0,
                 nesterov=False,
                 maximize=False,
                 fused=True,
             )
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return self.velocities
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, velocity in self.velocities.items():
+            velocity.copy_(state[name])
+
+
+Optimizer = CaffeSGD | torch.optim.Optimizer
+
+
+def build_optimizer(method: nn.Module, recipe: Recipe) -> Optimizer:
+    """With a parameter group for each pair of multipliers, which match the model's own names."""
+    by_multipliers: dict[tuple[float, float], dict[str, Tensor]] = defaultdict(dict)
+    for full_name, parameter in method.named_parameters():
+        name = full_name.removeprefix("model.")
+        rules = [rule for rule in recipe.multipliers if fnmatchcase(name, rule.parameters)]
+        by_multipliers[(rules[-1].rate, rules[-1].decay) if rules else (1, 1)][name] = parameter
+    groups = [
+        {
+            "params": list(parameters.values()),
+            "names": list(parameters),
+            "lr": recipe.lr * rate,
+            "lr_multiplier": rate,
+            "weight_decay": recipe.weight_decay * decay,
+        }
+        for (rate, decay), parameters in by_multipliers.items()
+    ]
+    make = recipe.optimizer.partial() if recipe.optimizer else CaffeSGD
+    optimizer: Optimizer = make(groups, momentum=recipe.momentum) if recipe.momentum else make(groups)
+    return optimizer
+
+
+def set_learning_rate(optimizer: Optimizer, recipe: Recipe, step: int) -> None:
+    rate, previous = learning_rate(recipe, step), learning_rate(recipe, max(step - 1, 0))
+    for group in optimizer.param_groups:
+        group["lr"], group["previous_lr"] = rate * group["lr_multiplier"], previous * group["lr_multiplier"]

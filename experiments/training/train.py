@@ -1,96 +1,77 @@
-"""A run's state, and the one training step."""
+"""Training, from batch to optimizer step to evaluation. `setup` builds a trainer, and `consumers` runs it."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from goodnoise.experiments.config.network import NetworkExperiment
+from goodnoise.experiments.config.network import Recipe
 from goodnoise.experiments.data.batches import Batches
-from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.streams import stream
-from goodnoise.experiments.training.fast.tuning import Tuning, in_layout, tune_model
-from goodnoise.experiments.generators import seed_generators
-from goodnoise.experiments.training.method import Regularization, build_model
-from goodnoise.experiments.training.fast.cuda_graph import Replay
-from goodnoise.experiments.training.optimizers import Solver
+from goodnoise.experiments.evaluation.metrics import error
+from goodnoise.experiments.evaluation.predictions import predict
+from goodnoise.experiments.training.method import Method
+from goodnoise.experiments.training.optimizers import build_optimizer, learning_rate, set_learning_rate
+
+CURVE_POINTS = 10
+
+
+class CurvePoint(NamedTuple):
+    """A row of `metrics.csv`. The loss is the mean since the last one."""
+
+    step: int
+    learning_rate: float
+    train_loss: float
+    held_out_error: float
+
+
+class DivergedError(Exception):
+    """The loss or the predictions are no longer finite."""
 
 
 class Trainer:
-    """Every draw follows from the seed and the step, so no generator's state needs saving."""
+    """Every random draw follows from the seed and the step, so no generator's state needs saving."""
 
-    def __init__(
-        self,
-        experiment: NetworkExperiment,
-        seed: int,
-        train: Split,
-        classes: int,
-        preprocessor: Preprocessor,
-        device: torch.device,
-        tuning: Tuning,
-    ) -> None:
-        self.recipe, self.seed, self.device, self.tuning = experiment.recipe, seed, device, tuning
-        seed_generators(device, stream(seed, "weights"))
-        self.model = build_model(
-            experiment.model, experiment.dataset.channels, experiment.dataset.size, classes
-        )
-        self.regularization = Regularization(self.model, experiment, device, tuning.kernels)
-        tune_model(self.model, device, tuning, experiment.model.compile_parts)
-        self.preprocessor = preprocessor.to(device)
-        self.batches = Batches(train, self.preprocessor, self.recipe, seed, device)
-        self.solver = Solver(self.model, self.recipe)
+    def __init__(self, method: Method, batches: Batches, recipe: Recipe, seed: int) -> None:
+        self.method, self.batches, self.recipe, self.seed = method, batches, recipe, seed
+        self.optimizer = build_optimizer(method, recipe)
         self.step = 0
-        self.loss_sum = torch.zeros((), device=device)  # since the learning curve's last point
-        self.replay = None
-        replayable = device.type == "cuda" and experiment.model.replayable and self.regularization.replayable
-        if tuning.cuda_graph and replayable:
-            self.replay = Replay(self._passes, self.model, *self.batch(0))
+        self.curve: list[CurvePoint] = []
+        self.loss_sum = torch.zeros((), device=batches.device)  # since the curve's last point
+        self.forward_backward: Callable[[Tensor, Tensor], Tensor] = method.forward_backward
 
-    def advance(self) -> None:
+    def train(self, held_out: Split) -> Iterator[int]:
+        """Take the remaining steps, and yield the count after each."""
+        while self.step < self.recipe.steps:
+            self.train_step()
+            if self.should_evaluate():
+                self.evaluate(held_out)
+            yield self.step
+
+    def train_step(self) -> None:
         self.loss_sum += self.compute_gradients(self.step)
-        self.solver.update(self.step)
+        set_learning_rate(self.optimizer, self.recipe, self.step)
+        self.optimizer.step()
         self.step += 1
 
     def compute_gradients(self, step: int) -> Tensor:
-        """Set the model's gradients for that step's batch and draws, and return the loss."""
-        images, labels = self.batch(step)
-        self.regularization.reseed(self.seed, step)
-        seed_generators(self.device, stream(self.seed, "dropout", step))
-        return (self.replay or self._passes)(images, labels)
-
-    def batch(self, step: int) -> tuple[Tensor, Tensor]:
+        """Set the gradients for that step's batch and random draws, and return the loss."""
         images, labels = self.batches[step]
-        return in_layout(images, self.tuning.channels_last), labels
+        self.method.reseed(self.seed, step)
+        return self.forward_backward(images, labels)
 
-    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.tuning.bf16):
-            logits = self.model(images)
-        if not isinstance(logits, Tensor):
-            raise UserError(
-                f"in training the model returns a {type(logits).__name__}, but the loss takes one tensor of "
-                "logits. Turn off its auxiliary outputs; for torchvision's, add +model.aux_logits=false."
-            )
-        return nn.functional.cross_entropy(logits.float(), labels)
+    def should_evaluate(self) -> bool:
+        """Whether the last step completed another of the curve's equal parts."""
+        before, now = (CURVE_POINTS * step // self.recipe.steps for step in (self.step - 1, self.step))
+        return now > before
 
-    def _passes(self, images: Tensor, labels: Tensor) -> Tensor:
-        self.model.zero_grad()
-        loss = self.loss(self.regularization.on_input(images), labels)
-        loss.backward()
-        return loss.detach()
-
-    def state_dict(self) -> dict[str, Any]:
-        return {
-            "step": self.step,
-            "loss_sum": self.loss_sum,
-            "tuning": self.tuning._asdict(),
-            "model": self.model.state_dict(),
-            "velocities": self.solver.velocities,
-        }
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.step, self.loss_sum = state["step"], state["loss_sum"].to(self.device)
-        self.model.load_state_dict(state["model"])
-        for name, velocity in self.solver.velocities.items():
-            velocity.copy_(state["velocities"][name])
+    def evaluate(self, held_out: Split) -> None:
+        logits = predict(self.method, self.batches.preprocessor, held_out, self.method.bf16)
+        self.method.train()
+        if not (self.loss_sum.isfinite() and logits.isfinite().all()):
+            raise DivergedError
+        steps_since = self.step - (self.curve[-1].step if self.curve else 0)
+        rate, loss = learning_rate(self.recipe, self.step - 1), float(self.loss_sum) / steps_since
+        self.curve.append(CurvePoint(self.step, rate, loss, error(logits, held_out.labels)))
+        self.loss_sum.zero_()

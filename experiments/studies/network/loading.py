@@ -1,4 +1,4 @@
-"""A finished run, ready to predict."""
+"""A finished run's weights: saved, and loaded again ready to predict."""
 
 import os
 from collections.abc import Sequence
@@ -11,41 +11,39 @@ from PIL import Image
 from torch import Tensor, nn
 
 from goodnoise.experiments.config.network import Network
+from goodnoise.experiments.config.regularizers import ClassSettings, acting, read_regularizer
 from goodnoise.experiments.data.pixels import Form, any_image_size, fitted, read_image
 from goodnoise.experiments.data.preprocessing import Preprocessor
+from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.store.records import RunFolder
 from goodnoise.experiments.evaluation.predictions import predict
-from goodnoise.experiments.training.fast.tuning import in_layout
-from goodnoise.experiments.training.fast.tuning import place_model
-from goodnoise.experiments.training.fast.tuning import suits_channels_last
 from goodnoise.experiments.generators import forked_generators
-from goodnoise.experiments.training.method import build_model
-from goodnoise.experiments.store.tensor_files import load_tensors
+from goodnoise.experiments.store.records import RunFolder
+from goodnoise.experiments.store.tensor_files import load_tensors, save_tensors
+from goodnoise.experiments.training.fast.tuning import place, suits_channels_last
+from goodnoise.experiments.training.layers import Layers, Streams
+from goodnoise.experiments.training.method import Method
+from goodnoise.experiments.training.setup import build_method
+from goodnoise.regularizers.sites import ATTACHED
 
 
 class TrainedNetwork(nn.Module):
-    """A model behind its preprocessing.
+    """A trained method behind its preprocessing.
 
     Attributes:
         classes: the name of each logit's class.
         form: how the run read its image files.
         shape: the channels, height and width of the images that it takes.
-        channels_last: whether the model has that memory layout, and so is given its images in it.
     """
 
-    def __init__(
-        self,
-        model: nn.Module,
-        preprocessor: Preprocessor,
-        classes: list[str],
-        form: Form,
-        channels_last: bool = True,
-    ) -> None:
+    def __init__(self, method: Method, preprocessor: Preprocessor, classes: list[str], form: Form) -> None:
         super().__init__()
-        self.model, self.preprocessor, self.classes, self.form = model, preprocessor, classes, form
+        self.method, self.preprocessor, self.classes, self.form = method, preprocessor, classes, form
         self.shape = (form.channels, form.size, form.size)
-        self.channels_last = channels_last
+
+    @property
+    def model(self) -> nn.Module:
+        return self.method.model
 
     def forward(self, images: Tensor) -> Tensor:
         """Logits for N x C x H x W images: uint8 from 0 to 255, or floats from 0 to 1."""
@@ -57,8 +55,7 @@ class TrainedNetwork(nn.Module):
             if not images.is_floating_point() or ((images < 0) | (images > 1)).any():
                 raise ValueError("images must be uint8 from 0 to 255, or floats from 0 to 1, not normalised")
             images = images * 255
-        logits: Tensor = self.model(in_layout(self.preprocessor(images), self.channels_last))
-        return logits
+        return self.method.predict(self.preprocessor(images))
 
     def predict(self, images: Sequence[str | os.PathLike[str] | Image.Image]) -> list[str]:
         """The class of each image file or PIL image, of any size, read as the run read its own."""
@@ -72,12 +69,12 @@ class TrainedNetwork(nn.Module):
                 for image in images
             ]
         pixels = [picture.pixels for picture in pictures]
-        logits = self.logits(torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2))
+        logits = self.logits(Split.of(np.stack(pixels), np.zeros(len(pixels))))
         return [self.classes[label] for label in logits.argmax(1).tolist()]
 
-    def logits(self, images: Tensor) -> Tensor:
-        """For any number of uint8 images, in batches and without gradients. The result is on the CPU."""
-        return predict(self.model, self.preprocessor, images, channels_last=self.channels_last)
+    def logits(self, split: Split) -> Tensor:
+        """For any number of images, in batches and without gradients. The result is on the CPU."""
+        return predict(self.method, self.preprocessor, split)
 
 
 def load_run(path: str | os.PathLike[str]) -> TrainedNetwork:
@@ -93,26 +90,49 @@ def load_network(folder: RunFolder, device: torch.device) -> TrainedNetwork:
     record = folder.record()
     if not (record and record.state == "finished" and record.classes):
         raise UserError(f"{folder.path} holds no finished run of a network; `goodnoise runs` lists them.")
-    weights, preprocessing = load_tensors(folder.weights), load_tensors(folder.preprocessing)
-    if weights is None or preprocessing is None:
-        raise UserError(
-            f"{folder.weights if weights is None else folder.preprocessing} is missing or damaged."
-        )
     form = Form(**{key: value for key, value in record.settings["dataset"].items() if key in Form._fields})
-    settings, classes = Network.model_validate(record.settings["model"]), record.classes
+    shape, classes = (form.channels, form.size, form.size), record.classes
+    settings = Network.model_validate(record.settings["model"])
+    regularizers = acting(read_regularizer(record.settings.get("regularizer")), settings.stages)
+    state = {f"model.{name}": tensor for name, tensor in _read(folder.weights).items()}
+    if any(isinstance(regularizer, ClassSettings) for regularizer in regularizers):
+        state |= _read(folder.regularizer_weights)
+    else:
+        regularizers = []  # layers act only in training, so their code need not be at hand
+    preprocessor = Preprocessor(**_read(folder.preprocessing)).to(device)
 
     def network(channels_last: bool) -> TrainedNetwork:
-        model = build_model(settings, form.channels, form.size, len(classes))
-        model.load_state_dict(weights)
-        place_model(model, device, channels_last)
-        preprocessor = Preprocessor(**preprocessing).to(device)
-        return TrainedNetwork(model, preprocessor, classes, form, channels_last).eval()
+        method = build_method(settings, regularizers, shape, len(classes), record.seed, Streams(device, True))
+        method.load_state_dict(state)
+        place(method, device, channels_last)
+        return TrainedNetwork(method, preprocessor, classes, form).eval()
 
     with forked_generators(device):  # building draws weights, which must not move the caller's generators
         plain = network(channels_last=False)
         if suits_channels_last(device):
             with suppress(RuntimeError):  # as from a model that flattens with `view`
-                fast, images = network(channels_last=True), torch.randint(256, (2, *plain.shape)).byte()
+                fast = network(channels_last=True)
+                images = Split(torch.randint(256, (2, *shape)).byte(), torch.zeros(2))
                 if torch.allclose(fast.logits(images), plain.logits(images), rtol=1e-2, atol=1e-2):
                     return fast
     return plain
+
+
+def save_network(method: Method, preprocessor: Preprocessor, folder: RunFolder) -> None:
+    """`weights.pt` is the bare model's `state_dict`, and `regularizer.pt` has whatever else was learned."""
+    state = _on_the_cpu(method)
+    of_model = [name for name in state if name.startswith("model.") and ATTACHED not in name]
+    save_tensors({name.removeprefix("model."): state.pop(name) for name in of_model}, folder.weights)
+    if state or not all(isinstance(regularizer, Layers) for regularizer in method.regularizers):
+        save_tensors(state, folder.regularizer_weights)
+    save_tensors(_on_the_cpu(preprocessor), folder.preprocessing)
+
+
+def _on_the_cpu(module: nn.Module) -> dict[str, Tensor]:
+    return {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
+
+
+def _read(file: Path) -> dict[str, Tensor]:
+    if (tensors := load_tensors(file)) is None:
+        raise UserError(f"{file} is missing or damaged.")
+    return tensors

@@ -15,12 +15,11 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.evaluation.metrics import plain_to_busy
 from goodnoise.experiments.report.style import COLOURS
 from goodnoise.experiments.report.summaries import CellSummary
 from goodnoise.experiments.report.tables import interval
-from goodnoise.experiments.evaluation.predictions import plain_to_busy
-from goodnoise.regularizers import image_noise
-from goodnoise.regularizers import patch_shuffle
+from goodnoise.regularizers import image_noise, patch_shuffle
 
 Rows = list[list[object]]
 
@@ -98,7 +97,10 @@ def noisy(
 
 
 def busy_and_plain(
-    figure: Figure, summaries: Sequence[CellSummary], experiments: Sequence[NetworkExperiment], options: Options
+    figure: Figure,
+    summaries: Sequence[CellSummary],
+    experiments: Sequence[NetworkExperiment],
+    options: Options,
 ) -> None:
     """The test images with the most and the least detail, and the entropy of their predicted class."""
     _train, test, names = _splits(experiments[0], options)

@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
+from goodnoise.experiments.streams import seeded, stream
 from goodnoise.experiments.studies.tabular.schema import DimensionNoiseExperiment
-from goodnoise.experiments.streams import seeded
-from goodnoise.experiments.streams import stream
 from goodnoise.regularizers.dimension_noise import DimensionNoise
 from goodnoise.regularizers.rectifying_points import Floats, Points
 

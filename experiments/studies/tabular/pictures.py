@@ -10,12 +10,12 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from goodnoise.experiments.config.options import Options
-from goodnoise.experiments.studies.tabular.schema import RectifyExperiment
 from goodnoise.experiments.data.tabular import load_table
-from goodnoise.experiments.studies.tabular.rectify import Scene, fitted, scene
 from goodnoise.experiments.report.style import COLOURS
 from goodnoise.experiments.report.summaries import CellSummary
 from goodnoise.experiments.report.tables import interval
+from goodnoise.experiments.studies.tabular.rectify import Scene, fitted, scene
+from goodnoise.experiments.studies.tabular.schema import RectifyExperiment
 from goodnoise.regularizers.rectifying_points import boundaries
 
 _SEED = 0

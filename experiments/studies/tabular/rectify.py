@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from goodnoise.experiments.studies.tabular.schema import Cluster, RectifyExperiment
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.streams import seeded
-from goodnoise.experiments.streams import stream
+from goodnoise.experiments.streams import seeded, stream
+from goodnoise.experiments.studies.tabular.schema import Cluster, RectifyExperiment
 from goodnoise.models.linear import MatchedKMeans
 from goodnoise.regularizers.rectifying_points import Points, boundaries, search_rectifying_points
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
-from goodnoise.experiments.studies.tabular.schema import ResonanceExperiment
 from goodnoise.experiments.pinoise.exact import exact_mutual_information
 from goodnoise.experiments.streams import stream
+from goodnoise.experiments.studies.tabular.schema import ResonanceExperiment
 
 SINE = np.sin(np.linspace(0, 2 * np.pi, 1000, endpoint=False))
 

@@ -11,15 +11,13 @@ import sklearn
 from threadpoolctl import ThreadpoolController
 
 from goodnoise.experiments import machine
-from goodnoise.experiments.studies.tabular import schema as tabular
 from goodnoise.experiments.config.datasets import TabularDataset
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.tabular import load_table
 from goodnoise.experiments.errors import MissingDataError, UserError, blamed_on
-from goodnoise.experiments.studies.tabular import dimension
-from goodnoise.experiments.studies.tabular import rectify
-from goodnoise.experiments.studies.tabular import resonance
 from goodnoise.experiments.runs.runner import RunContext, RunResult
+from goodnoise.experiments.studies.tabular import dimension, rectify, resonance
+from goodnoise.experiments.studies.tabular import schema as tabular
 from goodnoise.regularizers.rectifying_points import Points
 
 _BYTES_A_JOB = 5e8
@@ -73,7 +71,9 @@ def run(context: RunContext, experiments: Sequence[Any]) -> RunResult:
     experiment = experiments[0]
     if isinstance(experiment, tabular.ResonanceExperiment):
         return RunResult(resonance.results(experiment, context.seed), {})
-    return RunResult(_results(experiments, load_table(experiment.dataset, context.options, context.seed), context.seed), {})
+    return RunResult(
+        _results(experiments, load_table(experiment.dataset, context.options, context.seed), context.seed), {}
+    )
 
 
 def _results(experiments: Sequence[Any], data: Points, seed: int) -> dict[str, float]:

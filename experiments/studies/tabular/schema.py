@@ -39,9 +39,9 @@ class TabularExperiment(Experiment):
 
 class DescribeExperiment(TabularExperiment):
     measures: ClassVar = {
-        "samples": Metric("samples", "Samples"),
-        "features": Metric("features", "Features"),
-        "classes": Metric("classes", "Classes"),
+        "samples": Metric(name="samples", unit="Samples"),
+        "features": Metric(name="features", unit="Features"),
+        "classes": Metric(name="classes", unit="Classes"),
     }
 
     dataset: TabularDataset
@@ -76,14 +76,18 @@ class DimensionNoiseStudy(Study):
 class DimensionNoiseExperiment(TabularExperiment):
     calculation: ClassVar = "goodnoise.experiments.studies.tabular.dimension"
     measures: ClassVar = {
-        "cv_picked": Metric("accuracy", "Test accuracy (%)", "higher"),
-        "clean": Metric("accuracy", "Test accuracy (%)", "higher"),
-        "test_picked": Metric("accuracy", "Test accuracy (%), best m on the test set", "higher"),
-        "placebo": Metric(
-            "accuracy", "Test accuracy (%), best number of random columns on the test set", "higher"
+        "cv_picked": Metric(name="accuracy", unit="Test accuracy (%)", better="higher"),
+        "clean": Metric(name="accuracy", unit="Test accuracy (%)", better="higher"),
+        "test_picked": Metric(
+            name="accuracy", unit="Test accuracy (%), best m on the test set", better="higher"
         ),
-        "m_test_picked": Metric("m", "m"),
-        "m_cv_picked": Metric("m", "m"),
+        "placebo": Metric(
+            name="accuracy",
+            unit="Test accuracy (%), best number of random columns on the test set",
+            better="higher",
+        ),
+        "m_test_picked": Metric(name="m", unit="m"),
+        "m_cv_picked": Metric(name="m", unit="m"),
     }
 
     study: DimensionNoiseStudy
@@ -118,11 +122,15 @@ class RectifyStudy(Study):
 class RectifyExperiment(TabularExperiment):
     calculation: ClassVar = "goodnoise.experiments.studies.tabular.rectify"
     measures: ClassVar = {
-        "original_points": Metric("accuracy", "Accuracy on the original points (%)", "higher"),
-        "all_points": Metric("accuracy", "Accuracy on all points (%)", "higher"),
-        "frozen": Metric("accuracy", "Accuracy on all points without refitting (%)", "higher"),
-        "angle": Metric("angle", "Angle of the first boundary's normal (degrees)"),
-        "tilt": Metric("tilt", "Angle away from the clean fit (degrees)"),
+        "original_points": Metric(
+            name="accuracy", unit="Accuracy on the original points (%)", better="higher"
+        ),
+        "all_points": Metric(name="accuracy", unit="Accuracy on all points (%)", better="higher"),
+        "frozen": Metric(
+            name="accuracy", unit="Accuracy on all points without refitting (%)", better="higher"
+        ),
+        "angle": Metric(name="angle", unit="Angle of the first boundary's normal (degrees)"),
+        "tilt": Metric(name="tilt", unit="Angle away from the clean fit (degrees)"),
     }
 
     study: RectifyStudy
@@ -143,11 +151,11 @@ class ResonanceStudy(Study):
 class ResonanceExperiment(TabularExperiment):
     calculation: ClassVar = "goodnoise.experiments.studies.tabular.resonance"
     measures: ClassVar = {
-        "two_levels": Metric("information", "Information (nats)"),
-        "simulated": Metric("information", "Information (nats)"),
-        "straddling": Metric("information", "Information (nats)"),
-        "paper_model": Metric("information", "Information (nats)"),
-        "correlation": Metric("correlation", "Correlation"),
+        "two_levels": Metric(name="information", unit="Information (nats)"),
+        "simulated": Metric(name="information", unit="Information (nats)"),
+        "straddling": Metric(name="information", unit="Information (nats)"),
+        "paper_model": Metric(name="information", unit="Information (nats)"),
+        "correlation": Metric(name="correlation", unit="Correlation"),
     }
 
     study: ResonanceStudy

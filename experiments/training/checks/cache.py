@@ -1,4 +1,4 @@
-"""The answers of `fast_path_check`, kept in the user's cache folder so that only one run pays for them."""
+"""The answers of a fast path's check, kept in the user's cache folder so that only one run pays for them."""
 
 import functools
 import hashlib
@@ -14,15 +14,15 @@ from typing import Any
 import platformdirs
 import torch
 
-from goodnoise import models
-from goodnoise import regularizers
+from goodnoise import models, regularizers
+from goodnoise.experiments import training
 from goodnoise.experiments.config.network import NetworkExperiment
+from goodnoise.experiments.config.regularizers import LayerSettings, RegularizerSettings
 from goodnoise.experiments.config.schema import Target, digest
 from goodnoise.experiments.files import write_text
 from goodnoise.experiments.store import provenance
+from goodnoise.experiments.training.fast.hardware import cpp_compiler, device_name
 from goodnoise.experiments.training.fast.tuning import Tuning
-from goodnoise.experiments.training.fast.hardware import cpp_compiler
-from goodnoise.experiments.training.fast.hardware import device_name
 
 
 def remembered(
@@ -50,12 +50,11 @@ def remembered(
 def _question(
     experiment: NetworkExperiment, classes: int, device: torch.device, tuning: Tuning
 ) -> dict[str, Any]:
-    """All that decides which code runs. A layer's arguments are left out, so a sweep over ε asks once."""
+    """All that decides which code runs. Without a regularizer's arguments, a sweep over ε asks once."""
     dataset, model = experiment.dataset, experiment.model
-    layer = experiment.regularizer.layer if experiment.regularizer and experiment.sites else None
     return {
         "model": [model.identity(), model.compile_parts, _library_version(model)],
-        "layer": layer and [layer.identity()["_target_"], experiment.sites, _library_version(layer)],
+        "regularizers": [_code_of(regularizer, model.stages) for regularizer in experiment.regularizers],
         "shapes": [experiment.recipe.batch_size, dataset.channels, dataset.size, classes],
         "fast_paths": tuning.fast_paths,
         "device": [device.type, device_name(device), torch.backends.cpu.get_cpu_capability(), tuning.threads],
@@ -66,6 +65,13 @@ def _question(
     }
 
 
+def _code_of(regularizer: RegularizerSettings, stages: list[str]) -> list[object]:
+    if not isinstance(regularizer, LayerSettings):
+        return [regularizer.identity()["_target_"], stages, _library_version(regularizer)]
+    layer = regularizer.layer
+    return [layer.identity()["_target_"], regularizer.sites(stages), _library_version(layer)]
+
+
 def _library_version(target: Target) -> str:
     target.partial()  # imports it
     return str(getattr(sys.modules[target.target.partition(".")[0]], "__version__", ""))
@@ -74,7 +80,9 @@ def _library_version(target: Target) -> str:
 @functools.cache
 def _our_source() -> str:
     """An edited kernel is checked again, though no version has changed."""
-    folders = [Path(file).resolve().parent for file in (models.__file__, regularizers.__file__, __file__)]
+    folders = [
+        Path(file).resolve().parent for file in (models.__file__, regularizers.__file__, training.__file__)
+    ]
     source = b"".join(file.read_bytes() for folder in folders for file in sorted(folder.rglob("*.py")))
     return hashlib.sha256(source).hexdigest()
 

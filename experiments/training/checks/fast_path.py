@@ -13,14 +13,14 @@ from torch import Tensor
 from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.training.checks.cache import remembered
-from goodnoise.experiments.training.fast.tuning import FAST_PATHS, Tuning, failure_message
-from goodnoise.experiments.training.fast.hardware import Note
 from goodnoise.experiments.training.checks.trial import (
     SameDrawsInEveryLayout,
     loss_and_gradients,
     relative_errors,
     trial_trainer,
 )
+from goodnoise.experiments.training.fast.hardware import Note
+from goodnoise.experiments.training.fast.tuning import FAST_PATHS, Tuning, failure_message
 from goodnoise.regularizers.patchshuffle import triton_failure
 
 _STEPS = (1, 2, 3)  # a CUDA graph is recorded at step 0, and must follow other batches and draws
@@ -71,7 +71,7 @@ class _Comparison:
 
     def failure_of(self, tuning: Tuning) -> str | None:
         """What goes wrong with these fast paths, or None. Errors are not remembered: they can be cured."""
-        uses_triton = tuning.kernels and self.device.type == "cuda" and self.experiment.sites
+        uses_triton = tuning.kernels and self.device.type == "cuda" and self.experiment.regularizers
         if uses_triton and (failure := triton_failure(self.device)):
             return f"Triton fails ({failure})"
         compare = functools.partial(self._disagreement, tuning)
@@ -115,7 +115,7 @@ class _Comparison:
             in_float32 = tuning._replace(bf16=False)
             trainer = trial_trainer(self.experiment, self.classes, self.device, in_float32, self.batch_size)
             if nudge:
-                for parameter in trainer.model.parameters():
+                for parameter in trainer.method.parameters():
                     parameter.data *= 1 + nudge * torch.randn_like(parameter)
             return [loss_and_gradients(trainer, step) for step in _STEPS]
 

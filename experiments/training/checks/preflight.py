@@ -1,23 +1,28 @@
 """Try each distinct model, layer and noise on made-up images, so that a fault shows before any training."""
 
+import functools
 import math
 import time
 from collections.abc import Sequence
 
 import torch
+from torch import nn
 
-from goodnoise.experiments.config.network import NetworkExperiment, Noise, Regularizer
+from goodnoise.experiments.config.network import NetworkExperiment
+from goodnoise.experiments.config.noise import Noise
 from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.config.regularizers import LayerSettings, RegularizerSettings, parts_of
 from goodnoise.experiments.data.preprocessing import check_whitening
+from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.errors import UserError, blamed_on
+from goodnoise.experiments.evaluation.metrics import compute
 from goodnoise.experiments.signals import held_signals
-from goodnoise.experiments.training.fast.tuning import Tuning
-from goodnoise.experiments.training.fast.hardware import choose_device
-from goodnoise.experiments.training.fast.hardware import choose_tuning
-from goodnoise.experiments.training.fast.hardware import count_gpus
-from goodnoise.experiments.training.train import Trainer
 from goodnoise.experiments.training.checks.treatment import check_treatment
 from goodnoise.experiments.training.checks.trial import trial_trainer
+from goodnoise.experiments.training.fast.hardware import choose_device, choose_tuning, count_gpus
+from goodnoise.experiments.training.fast.tuning import Tuning
+from goodnoise.experiments.training.optimizers import build_optimizer, set_learning_rate
+from goodnoise.experiments.training.train import Trainer
 
 _TIMED_SECONDS = 0.3
 _LARGEST_TIMED_BATCH = 64
@@ -55,7 +60,7 @@ def _try_what_is_new(
     experiment: NetworkExperiment, device: torch.device, tuning: Tuning, tried: set[str]
 ) -> None:
     """On the plain path, so that only a fault of the settings is refused."""
-    dataset, regularizer = experiment.dataset, experiment.regularizer
+    dataset = experiment.dataset
     shape = (dataset.channels, dataset.size, dataset.size)
     plain = tuning.with_only()._replace(bf16=False)
 
@@ -70,23 +75,46 @@ def _try_what_is_new(
     for group, noise in [("noise", experiment.noise), ("test_noise", experiment.test_noise)]:
         if noise and is_new(noise):
             _try_noise(f"{group}={noise.name}", noise, shape)
-    if regularizer and is_new(regularizer.layer, regularizer.on_input):
-        with blamed_on(f"regularizer={regularizer.name}"):
-            regularizer.layer.partial()(**regularizer.on_input)
-    model = (experiment.model, _classes(experiment), experiment.recipe.batch_size == 1)
+    if is_new(experiment.metric):
+        _try_metric(experiment, shape)
+    for part in parts_of(experiment.regularizer):
+        if isinstance(part, LayerSettings) and is_new(part.layer, part.on_input):
+            with blamed_on(f"regularizer={part.name}"):
+                part.layer.partial()(**part.on_input)
+    recipe = experiment.recipe
+    model = (experiment.model, _classes(experiment), recipe.batch_size == 1)
+    trial = functools.partial(_small_trainer, device=device, tuning=plain)
+    if (recipe.optimizer or recipe.schedule.shape) and is_new(
+        recipe.optimizer, recipe.schedule.shape, bool(recipe.momentum)
+    ):
+        with blamed_on(f"recipe={recipe.name}"):
+            stand_in = nn.Linear(1, 1)
+            set_learning_rate(build_optimizer(stand_in, recipe), recipe, 0)
     if is_new(model):
         _try_model(experiment.model_copy(update={"regularizer": None}), device, plain)
-    if regularizer and is_new(model, experiment.sites, _what_is_tried(regularizer)):
-        trainer = _small_trainer(experiment, device, plain)
-        with held_signals():  # Numba would swallow an interrupt while it compiles
-            check_treatment(trainer, experiment)
+    with held_signals():  # Numba would swallow an interrupt while it compiles
+        for part in experiment.regularizers:
+            if is_new(model, _what_is_tried(part)):
+                check_treatment(experiment.model_copy(update={"regularizer": part}), trial)
+        if len(experiment.regularizers) > 1 and is_new(model, *map(_what_is_tried, experiment.regularizers)):
+            trial(experiment).train_step()
 
 
-def _what_is_tried(regularizer: Regularizer) -> object:
+def _what_is_tried(regularizer: RegularizerSettings) -> object:
     """PatchShuffle is tried at ε = 1, so a sweep over ε needs one trial."""
+    if not isinstance(regularizer, LayerSettings):
+        return regularizer
     layer = regularizer.layer
     ignored = {"epsilon"} if layer.target == "goodnoise.regularizers.PatchShuffle" else set()
-    return layer.model_dump(exclude=ignored), regularizer.on_input
+    return layer.model_dump(exclude=ignored), regularizer.on_input, regularizer.layers
+
+
+def _try_metric(experiment: NetworkExperiment, shape: tuple[int, int, int]) -> None:
+    classes, generator = _classes(experiment), torch.Generator().manual_seed(0)
+    labels = torch.arange(classes).repeat(2)
+    split = Split(torch.zeros((), dtype=torch.uint8).expand(len(labels), *shape), labels)
+    with blamed_on(f"measure={experiment.measure}"):
+        compute(experiment.metric, torch.randn(len(labels), classes, generator=generator), split)
 
 
 def _try_model(experiment: NetworkExperiment, device: torch.device, plain: Tuning) -> None:
@@ -127,9 +155,9 @@ def _described(experiment: NetworkExperiment) -> str:
 @torch.no_grad()
 def _check_output(trainer: Trainer, classes: int) -> None:
     """Surplus logits would train without complaint, and predict classes that do not exist."""
-    images, _ = trainer.batch(0)
-    logits = trainer.model.eval()(images[:1])
-    trainer.model.train()
+    images, _ = trainer.batches[0]
+    logits = trainer.method.eval().predict(images[:1])
+    trainer.method.train()
     shape = tuple(logits.shape) if isinstance(logits, torch.Tensor) else f"a {type(logits).__name__}"
     if shape != (1, classes):
         raise UserError(f"the model should give N x num_classes logits, but for 1 x {classes} gave {shape}")

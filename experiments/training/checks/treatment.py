@@ -6,14 +6,14 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from goodnoise.experiments.config.network import NetworkExperiment, Regularizer
+from goodnoise.experiments.config.network import NetworkExperiment
+from goodnoise.experiments.config.regularizers import LayerSettings
 from goodnoise.experiments.errors import UserError
-from goodnoise.experiments.generators import next_draws
-from goodnoise.experiments.generators import seed_generators
+from goodnoise.experiments.generators import next_draws, seed_generators
+from goodnoise.experiments.training.checks.trial import loss_and_gradients, relative_errors
+from goodnoise.experiments.training.layers import Layers
 from goodnoise.experiments.training.train import Trainer
-from goodnoise.experiments.training.checks.trial import loss_and_gradients
-from goodnoise.experiments.training.checks.trial import relative_errors
-from goodnoise.regularizers import PatchShuffle
+from goodnoise.regularizers import PatchShuffle, Regularizer
 
 _CPU = torch.device("cpu")
 _STEPS_TO_BE_CALLED_IN = 20  # a model may skip a branch at random
@@ -21,14 +21,52 @@ _CALLS_OF_A_TRANSFORM = 200  # so that one which seldom fires does so
 _ROUNDING = 1e-5
 
 
-def check_treatment(trainer: Trainer, experiment: NetworkExperiment) -> None:
-    """`trainer` is a trial on the plain path, in float32. Its layers are not fit for training afterwards."""
-    regularizer = experiment.regularizer
-    if not (regularizer and experiment.sites):
+def check_treatment(experiment: NetworkExperiment, trial: Callable[[NetworkExperiment], Trainer]) -> None:
+    """Of an experiment with one regularizer. `trial` makes a trainer on the plain path, in float32."""
+    (regularizer,) = experiment.regularizers
+    if isinstance(regularizer, LayerSettings):
+        _check_layers(trial(experiment), experiment, regularizer)
         return
+    trainers = [
+        trial(experiment),
+        trial(experiment),
+        trial(experiment.model_copy(update={"regularizer": None})),
+    ]
+    own, again, without = ([loss_and_gradients(each, step) for step in range(3)] for each in trainers)
+    if any(map(_differ, own, again)):
+        raise UserError(
+            f"regularizer={regularizer.name} gives two results for one seed. It must draw from the global "
+            "generator of PyTorch, NumPy or Python, and not from one of its own."
+        )
+    if not (any(map(_differ, own, without)) or _may_act_later(trainers[0])):
+        raise UserError(
+            f"regularizer={regularizer.name} never acts: it draws nothing, and changes neither the loss nor "
+            "a gradient. For a baseline, use regularizer=none."
+        )
+
+
+def _differ(found: dict[str, Tensor], expected: dict[str, Tensor]) -> bool:
+    errors = relative_errors({name: found.get(name, each * 0) for name, each in expected.items()}, expected)
+    return max(errors.values()) > _ROUNDING
+
+
+def _may_act_later(trainer: Trainer) -> bool:
+    """It may fire too seldom to be seen, act through weights that start at zero, or only predict."""
+    regularizer = trainer.method.regularizers[0]
+    images, labels = trainer.batches[0]
+    seed_generators(images.device, 0)
+    untouched = next_draws()
+    seed_generators(images.device, 0)
+    regularizer(images, nn.functional.one_hot(labels, trainer.method.classes).float())
+    draws = next_draws() != untouched or len(trainer.method.streams.seeds) > 1
+    learns = any(parameter.grad is not None for parameter in regularizer.parameters())
+    return draws or learns or getattr(type(regularizer), "predict", None) is not Regularizer.predict
+
+
+def _check_layers(trainer: Trainer, experiment: NetworkExperiment, regularizer: LayerSettings) -> None:
     name, make = f"regularizer={regularizer.name}", regularizer.layer.partial()
     shapes = _input_shapes(trainer, experiment, regularizer)
-    if all(isinstance(layer, PatchShuffle) for layer in trainer.regularization.layers.values()):
+    if all(isinstance(layer, PatchShuffle) for _, layer in _layers(trainer)):
         if not _shuffling_matters(trainer):
             raise UserError(
                 f"{name} never acts at regularizer.layers={regularizer.layers}: its patches or the maps have "
@@ -56,27 +94,34 @@ def check_treatment(trainer: Trainer, experiment: NetworkExperiment) -> None:
         )
 
 
+def _layers(trainer: Trainer) -> list[tuple[int, nn.Module]]:
+    (layers,) = trainer.method.regularizers
+    assert isinstance(layers, Layers)
+    return layers.by_place
+
+
 def _input_shapes(
-    trainer: Trainer, experiment: NetworkExperiment, regularizer: Regularizer
+    trainer: Trainer, experiment: NetworkExperiment, regularizer: LayerSettings
 ) -> dict[int, torch.Size]:
     """Of one layer at each place of the bitmask. A place whose layers are never called is refused."""
     shapes: dict[int, torch.Size] = {}
+    sites = regularizer.sites(experiment.model.stages)
 
     def record(place: int, layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         if not isinstance(inputs[0], Tensor):
             raise UserError(
-                f"{experiment.sites[place]!r} returns a {type(inputs[0]).__name__}, but a regularizer takes "
+                f"{sites[place]!r} returns a {type(inputs[0]).__name__}, but a regularizer takes "
                 "one tensor. Name another module in model.stages."
             )
         shapes.setdefault(place, inputs[0].shape)
 
-    for (place, _), layer in trainer.regularization.layers.items():
+    for place, layer in _layers(trainer):
         layer.register_forward_pre_hook(partial(record, place))
     for step in range(_STEPS_TO_BE_CALLED_IN):
         trainer.compute_gradients(step)
-        if len(shapes) == len(experiment.sites):
+        if len(shapes) == len(sites):
             return shapes
-    unused = next(pattern for place, pattern in experiment.sites.items() if place not in shapes)
+    unused = next(pattern for place, pattern in sites.items() if place not in shapes)
     raise UserError(
         f"regularizer={regularizer.name} never acts after {unused!r}: model={experiment.model.name} does not "
         "call that module, though it may use its weights. Name another module in model.stages."
@@ -87,7 +132,7 @@ def _shuffling_matters(trainer: Trainer) -> bool:
     """Whether shuffling every map changes the loss or a gradient, or the trial cannot tell."""
 
     def results_with(epsilon: float, step: int) -> dict[str, Tensor]:
-        for layer in trainer.regularization.layers.values():
+        for _, layer in _layers(trainer):
             assert isinstance(layer, PatchShuffle)
             layer.epsilon = epsilon
         return loss_and_gradients(trainer, step)
@@ -97,7 +142,7 @@ def _shuffling_matters(trainer: Trainer) -> bool:
         if max(relative_errors(shuffled, plain).values()) > _ROUNDING:
             return True
     # Dead ReLUs can cut off the gradient on these few images, and then they show nothing.
-    gradients = (parameter.grad for parameter in trainer.model.parameters())
+    gradients = (parameter.grad for parameter in trainer.method.parameters())
     return not any(gradient is not None and gradient.any() for gradient in gradients)
 
 

@@ -11,6 +11,7 @@ from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.training.fast.tuning import Tuning
+from goodnoise.experiments.training.setup import build_trainer
 from goodnoise.experiments.training.train import Trainer
 
 # Some gradients are zero but for rounding, such as that of a bias before batch norm. So a difference counts
@@ -29,8 +30,8 @@ def trial_trainer(
     recipe = experiment.recipe.model_copy(update={"batch_size": batch_size})
     preprocessor = Preprocessor(torch.tensor(128.0), torch.tensor(128.0))
     experiment = experiment.model_copy(update={"recipe": recipe})
-    trainer = Trainer(experiment, 0, train, classes, preprocessor, device, tuning)
-    for name, parameter in trainer.model.named_parameters():
+    trainer = build_trainer(experiment, 0, train, classes, preprocessor, device, tuning)
+    for name, parameter in trainer.method.model.named_parameters():
         if not name.endswith("bias") and not parameter.any():  # zeros would hide the layers before them
             parameter.data.copy_(0.1 * torch.randn(parameter.shape, generator=generator))
     return trainer
@@ -39,9 +40,9 @@ def trial_trainer(
 def loss_and_gradients(trainer: Trainer, step: int) -> dict[str, Tensor]:
     """Copies on the CPU, by the names that a message gives them. The weights do not change."""
     tensors = {"the loss": trainer.compute_gradients(step)}
-    for name, parameter in trainer.model.named_parameters():
+    for name, parameter in trainer.method.named_parameters():
         gradient = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
-        tensors[f"the gradient of {name}"] = gradient
+        tensors[f"the gradient of {name.removeprefix('model.')}"] = gradient
     return {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
 
 

@@ -10,25 +10,29 @@ _WARM_UP_STEPS = 2  # compiling and cuDNN's search for algorithms cannot be reco
 
 
 class Replay:
-    """Stands in for `passes`, which sets the model's gradients anew and returns the loss.
+    """Stands in for `forward_backward`, which sets the method's gradients anew and returns the loss.
 
     Only work on the GPU is repeated. Whatever Python decided during the recording stays as it was.
     """
 
     def __init__(
-        self, passes: Callable[[Tensor, Tensor], Tensor], model: nn.Module, images: Tensor, labels: Tensor
+        self,
+        forward_backward: Callable[[Tensor, Tensor], Tensor],
+        method: nn.Module,
+        images: Tensor,
+        labels: Tensor,
     ) -> None:
         self.images, self.labels, self.graph = images, labels, torch.cuda.CUDAGraph()
-        statistics = [buffer.clone() for buffer in model.buffers()]
+        statistics = [buffer.clone() for buffer in method.buffers()]
         side = torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
             for _ in range(_WARM_UP_STEPS):
-                passes(images, labels)
+                forward_backward(images, labels)
         gc.collect()  # freeing an earlier run's graph would break the recording
         with torch.cuda.graph(self.graph, stream=side):
-            self.loss = passes(images, labels)
-        for buffer, before in zip(model.buffers(), statistics, strict=True):
+            self.loss = forward_backward(images, labels)
+        for buffer, before in zip(method.buffers(), statistics, strict=True):
             buffer.copy_(before)
 
     def __call__(self, images: Tensor, labels: Tensor) -> Tensor:

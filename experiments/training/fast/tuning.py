@@ -2,14 +2,14 @@
 
 import ctypes
 import platform
-import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, Self
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
+from goodnoise.experiments.evaluation.predictions import compiler_is_loaded
+from goodnoise.experiments.training.method import Method
 from goodnoise.regularizers.sites import matching_modules
 
 # Each fast path's field of `Tuning`, and its name in messages. Later ones build on earlier ones.
@@ -44,32 +44,28 @@ def suits_channels_last(device: torch.device) -> bool:
     return device.type != "mps"
 
 
-def in_layout(images: Tensor, channels_last: bool) -> Tensor:
-    """A preprocessor's output, which is channels-last, in the layout that the model has."""
-    # `contiguous` would leave the strides of a one-channel image, and convolutions go by those.
-    return images if channels_last else images.clone(memory_format=torch.contiguous_format)
-
-
-def place_model(model: nn.Module, device: torch.device, channels_last: bool) -> None:
-    model.to(device)
+def place(method: Method, device: torch.device, channels_last: bool) -> None:
+    method.to(device)
+    method.channels_last = channels_last
     if channels_last:
-        model.to(memory_format=torch.channels_last)
+        method.to(memory_format=torch.channels_last)
 
 
-def tune_model(model: nn.Module, device: torch.device, tuning: Tuning, compile_parts: list[str]) -> None:
-    """Move the model to the device, and set it and this process up as `tuning` says."""
+def tune(method: Method, device: torch.device, tuning: Tuning, compile_parts: list[str]) -> None:
+    """Move the method to the device, and set it and this process up as `tuning` says."""
     torch.set_num_threads(tuning.threads)
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
         torch.backends.cudnn.allow_tf32 = False  # or fp32 convolutions would keep 10 bits of 23
     _keep_freed_memory()
-    place_model(model, device, tuning.channels_last)
-    for module in model.modules():
+    place(method, device, tuning.channels_last)
+    method.bf16 = tuning.bf16
+    for module in method.modules():
         if hasattr(module, "use_own_kernels"):
             module.use_own_kernels = tuning.kernels  # type: ignore[assignment]
     if tuning.compiled:
-        _compile(matching_modules(model, compile_parts).values() if compile_parts else [model])
+        _compile(matching_modules(method.model, compile_parts).values() if compile_parts else [method.model])
 
 
 def _compile(modules: Iterable[nn.Module]) -> None:
@@ -81,7 +77,7 @@ def _compile(modules: Iterable[nn.Module]) -> None:
 
 
 def is_compiler_error(error: Exception) -> bool:
-    return _compiler_is_loaded() and isinstance(error, torch._dynamo.exc.TorchDynamoException)
+    return compiler_is_loaded() and isinstance(error, torch._dynamo.exc.TorchDynamoException)
 
 
 def failure_message(error: Exception) -> str:
@@ -89,16 +85,6 @@ def failure_message(error: Exception) -> str:
     lines = str(error).strip().splitlines() or [""]
     telling = next((line for line in lines if " error: " in line), lines[0])
     return f"a step fails ({type(error).__name__}: {telling.strip()})"
-
-
-def eagerly() -> AbstractContextManager[object]:
-    """For evaluation: compiling again would cost more than it saves, and `load_run` could not repeat it."""
-    return torch.compiler.set_stance("force_eager") if _compiler_is_loaded() else nullcontext()
-
-
-def _compiler_is_loaded() -> bool:
-    """Asking the compiler anything would load it, which takes seconds."""
-    return "torch._dynamo" in sys.modules
 
 
 def _keep_freed_memory() -> None:

@@ -1,4 +1,4 @@
-"""A convolution and the 2x2 max pool after it, as one stage of a LeNet."""
+"""A LeNet's convolution and 2x2 max pool, for uncompiled code on a CPU."""
 
 from typing import Any
 
@@ -9,26 +9,19 @@ _MOST_THREADS = 2  # our kernels use one, and PyTorch's catch up from here
 _SMALLEST_BATCH = 32  # smaller ones come from trial runs, which would not repay the kernels' compiling
 
 
-class ConvPool(nn.Conv2d):
-    """They are one module so that a regularizer comes after both: the pool would undo a 2x2 shuffle."""
+def applies_to(x: Tensor) -> bool:
+    return x.is_cpu and x.dim() == 4 and not torch.compiler.is_compiling()
 
-    use_own_kernels = True  # False leaves all the work to PyTorch
 
-    def __init__(self, in_channels: int, out_channels: int, kernel_size: int) -> None:
-        super().__init__(in_channels, out_channels, kernel_size)
-
-    def forward(self, x: Tensor) -> Tensor:
-        eager_on_cpu = (
-            self.use_own_kernels and x.is_cpu and x.dim() == 4 and not torch.compiler.is_compiling()
-        )
-        if eager_on_cpu and self.training and _suits_kernels(x):
-            pooled: Tensor = _WinnersOnly.apply(x, self.weight, self.bias)
-            return pooled
-        x = super().forward(x)
-        if eager_on_cpu and not torch.is_grad_enabled():  # PyTorch's pool is slow on few channels
-            x = torch.maximum(x[:, :, :-1:2], x[:, :, 1::2])
-            return torch.maximum(x[..., :-1:2], x[..., 1::2])
+def conv_pool(x: Tensor, weight: Tensor, bias: Tensor, training: bool) -> Tensor:
+    if training and _suits_kernels(x):
+        pooled: Tensor = _WinnersOnly.apply(x, weight, bias)
+        return pooled
+    x = nn.functional.conv2d(x, weight, bias)
+    if torch.is_grad_enabled():
         return nn.functional.max_pool2d(x, 2)
+    x = torch.maximum(x[:, :, :-1:2], x[:, :, 1::2])  # PyTorch's pool is slow on few channels
+    return torch.maximum(x[..., :-1:2], x[..., 1::2])
 
 
 def _suits_kernels(x: Tensor) -> bool:

@@ -1,0 +1,3 @@
+unit: Test accuracy (%)
+better: higher
+function: {_target_: goodnoise.experiments.evaluation.metrics.accuracy}

@@ -1,0 +1,3 @@
+name: entropy
+unit: Entropy of the prediction (nats)
+function: {_target_: goodnoise.experiments.evaluation.metrics.entropy_plain_tenth}

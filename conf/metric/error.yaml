@@ -1,0 +1,3 @@
+unit: Test error (%)
+better: lower
+function: {_target_: goodnoise.experiments.evaluation.metrics.error}
