@@ -20,6 +20,8 @@ seeds: null
 measure: null
 variant: null
 claim: null
+trials: null
+suite: null
 
 device: auto
 precision: auto
@@ -35,6 +37,7 @@ runs_dir: runs
 results_dir: results
 name: null
 dry_run: false
+tensorboard: false
 
 hydra:
   output_subdir: null

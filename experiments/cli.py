@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import metadata
 from pathlib import Path
 
 from goodnoise.experiments.errors import UserError
@@ -15,8 +16,10 @@ Regenerate the tables and figures of PatchShuffle Regularization and Positive-in
 commands:
   train [-m] [key=value ...]       one run; with -m, a sweep over key=a,b,c and its summary
   reproduce NAME [key=value ...]   one table or figure, or `all`; variant= and claim= choose within it
+  compare [key=value ...]          which regularizer helps on your data, each tuned alike
+  evaluate [RUN] [key=value ...]   more metrics and corruptions on finished runs; trains nothing
   report                           redraw everything from what has finished; trains nothing
-  runs [key=value ...]             list the stored runs, by their settings and state=...
+  runs [--csv] [key=value ...]     list the stored runs, by their settings and state=...
   data [NAME ...]                  download and verify data sets; all of them by default
 """
 
@@ -70,6 +73,8 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     arguments = parser.parse_intermixed_args(argv)
     if (arguments.resolve or arguments.package) and not arguments.cfg:
         parser.error("--resolve and --package need --cfg")
+    if arguments.csv and arguments.command != "runs":
+        parser.error("--csv is a flag of runs")
     return arguments
 
 
@@ -84,13 +89,15 @@ def _parser() -> argparse.ArgumentParser:
         epilog=_EXAMPLES + "\n".join(choices),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    commands = ["train", "reproduce", "report", "runs", "data"]
+    commands = ["train", "reproduce", "compare", "evaluate", "report", "runs", "data"]
     parser.add_argument("command", choices=commands, metavar="COMMAND", help=argparse.SUPPRESS)
     parser.add_argument("words", nargs="*", default=[], help=argparse.SUPPRESS)
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep")
     parser.add_argument(
         "-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own YAML files"
     )
+    parser.add_argument("--csv", action="store_true", help="with runs: print CSV")
+    parser.add_argument("--version", action="version", version=f"goodnoise {metadata.version('goodnoise')}")
     questions = parser.add_mutually_exclusive_group()
     questions.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config, and stop")
     parser.add_argument("--resolve", action="store_true", help="with --cfg: fill in interpolations")

@@ -13,13 +13,19 @@ from goodnoise.experiments.console import say
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.signals import stopping_at
 
-_ONLY_FOR = {"variant": ["reproduce"], "claim": ["reproduce"]}
+_ONLY_FOR = {
+    "variant": ["reproduce"],
+    "claim": ["reproduce"],
+    "trials": ["train", "compare"],
+    "suite": ["evaluate"],
+    "tensorboard": ["train", "reproduce", "compare"],
+}
 
 
 def run(arguments: Namespace) -> int:
     names = [word for word in arguments.words if "=" not in word and not word.startswith("~")]
     settings = [word for word in arguments.words if word not in names]
-    if names and arguments.command not in ("reproduce", "data"):
+    if names and arguments.command not in ("reproduce", "data", "evaluate"):
         raise UserError(f"cannot read {names[0]!r}: settings are written key=value, with no spaces")
     with composing(arguments.config_dir) as composer:
         command = read_command(settings, composer)

@@ -28,6 +28,9 @@ class Options(Settings):
     seeds: Count | None
     variant: list[Text]
     claim: list[Text]
+    trials: Count | None
+    suite: Literal["clean", "corruptions"] | None
+    tensorboard: bool
     device: str
     compile: bool | None
     jobs: Count | None
