@@ -104,6 +104,7 @@ def test_few_keys_say_only_where_or_how_fast():
             f"dataset.{split}_dir" for split in ("train", "validation", "test")
         ),  # the checksum has their images
         *(f"model.{key}" for key in ("compile_after", "compile_parts", "cuda_graph", "memory_gb")),
+        "regularizer.search",
     }
 
 

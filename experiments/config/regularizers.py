@@ -8,6 +8,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, SerializeAsAny, field_v
 
 from goodnoise.experiments.config.schema import Incidental, Settings, Share, Target, Text
 
+# What `goodnoise compare` tunes: a regularizer's own settings, each with a sweep in Hydra's syntax.
+SearchRanges = dict[str, Text]
+
 
 class LayerSettings(Settings):
     """A `layer` at the sites that `layers` names, with the arguments `on_input` changed for the images."""
@@ -18,6 +21,7 @@ class LayerSettings(Settings):
     epsilon: Share | None = None
     patch: Text | None = None
     on_input: dict[str, Any] = {}
+    search: Incidental[SearchRanges] = {}
 
     @field_validator("patch")
     @classmethod
@@ -52,6 +56,7 @@ class ClassSettings(Target):
     """A subclass of `goodnoise.regularizers.Regularizer`, and its arguments."""
 
     name: Incidental[str]
+    search: Incidental[SearchRanges] = {}
 
     def key_parts(self, stages: Sequence[str]) -> dict[str, Any]:
         return {"regularizer": self.identity(), "stages": list(stages)}
