@@ -128,6 +128,7 @@ class NetworkExperiment(Experiment):
     regularizer: AnyRegularizer | None = None
     noise: Noise | None = None
     test_noise: Measured[Noise | None] = None
+    scored_on: Literal["test", "validation"] = "test"  # a tuning run never sees the test images
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -153,7 +154,7 @@ class NetworkExperiment(Experiment):
 
     @property
     def result_name(self) -> str:
-        return super().result_name + self.condition
+        return "validation " * (self.scored_on == "validation") + super().result_name + self.condition
 
     @property
     def condition(self) -> str:

@@ -14,7 +14,7 @@ experiments/data/tabular.py: 6ff94b2d3640
 experiments/data/tree.py: 93a2f69a806c
 experiments/evaluation/metrics.py: fdf4b9358807
 experiments/evaluation/predictions.py: 9446d13c44d0
-experiments/evaluation/results.py: a85f0e902e55
+experiments/evaluation/results.py: 52e5119bdc81
 experiments/generators.py: 1532df5096a2
 experiments/pinoise/estimated.py: 2e493deeac75
 experiments/pinoise/exact.py: f455a458aaa6
@@ -22,7 +22,7 @@ experiments/pinoise/inputs.py: 9ddc816557c1
 experiments/pinoise/residuals.py: 7e032897f030
 experiments/streams.py: bdde3669f3bd
 experiments/studies/network/loading.py: 314d60a3a39d
-experiments/studies/network/runner.py: 055a5f4dd494
+experiments/studies/network/runner.py: c4c0c9e6d9ba
 experiments/studies/tabular/dimension.py: 7cf4e0c682cb
 experiments/studies/tabular/rectify.py: 4da747735b7d
 experiments/studies/tabular/resonance.py: ad8a1a835528

@@ -175,7 +175,10 @@ def completed(
 
 
 def _row_of(record: Record, cell: Cell) -> Row:
-    values = {"result": cell.result_name, "validation": f"validation {cell.result_name}"}
+    values = {
+        "result": cell.result_name,
+        "validation": f"validation {cell.result_name.removeprefix('validation ')}",
+    }
     # Few enough digits for a spreadsheet to keep them all.
     numbers = {
         column: f"{record.results[name]:.7g}" for column, name in values.items() if name in record.results

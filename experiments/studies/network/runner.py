@@ -57,6 +57,8 @@ def run(context: RunContext, experiments: Sequence[NetworkExperiment]) -> RunRes
     if checksum != context.data_checksum:
         raise UserError(f"{experiment.dataset.path} has changed since the command started. Run it again.")
     splits = split(data, experiment.dataset, seed)
+    if experiment.scored_on == "validation" and not splits.validation:
+        raise UserError("scored_on=validation needs validation images. Add dataset.validation=0.2.")
     torch.set_num_threads(context.threads)
     if context.finished_before:
         try:
@@ -64,7 +66,7 @@ def run(context: RunContext, experiments: Sequence[NetworkExperiment]) -> RunRes
         except UserError as error:
             context.note(f"{error} Training it again.")
         else:
-            return RunResult(measure_all(network.logits, splits, seed, experiments), None)
+            return RunResult(measure_all(network.logits, splits, seed, experiments, folder), None)
 
     checkpoint = _checkpoint(context)
     trainer, tuning, diverged = _train(context, experiment, splits, len(data.classes), device, checkpoint)
@@ -80,7 +82,7 @@ def run(context: RunContext, experiments: Sequence[NetworkExperiment]) -> RunRes
     if not diverged:
         save_network(trainer.method, trainer.batches.preprocessor, folder)
         logits_of = functools.partial(predict, trainer.method, trainer.batches.preprocessor)
-        results = measure_all(logits_of, splits, seed, experiments)
+        results = measure_all(logits_of, splits, seed, experiments, folder)
     return RunResult(results, facts, checkpoint["seconds"] if checkpoint else 0)
 
 
