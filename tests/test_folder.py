@@ -6,18 +6,20 @@ import struct
 import unicodedata
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageOps
 
-from goodnoise.experiments import load_run, machine
-from goodnoise.experiments.data import images
+from goodnoise.experiments import load_run
+from goodnoise.experiments.data import folder_cache, images, splits
 from goodnoise.experiments.data.images import announce_folder, load_images
 from goodnoise.experiments.data.pixels import Form, read_image
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.store.keys import fingerprint
-from tests.conftest import composed, options, run_folders, write
+from tests.conftest import composed, options, run_folders, same_runs, write
 
 QUICKLY = (
     "dataset=folder",
@@ -150,7 +152,7 @@ def test_faults_are_named(goodnoise, monkeypatch):
     fill("cut", "ab")
     Path("cut/b/3.png").write_bytes(Path("cut/b/3.png").read_bytes()[:50])
     assert "cut/b/3.png" in refusal("cut")
-    monkeypatch.setattr(machine, "memory", lambda: 10**9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**9))
     assert "10 images at dataset.size=9000 take 2.4 GB" in refusal("cut", "dataset.size=9000")
 
 
@@ -507,9 +509,9 @@ def test_a_cache_of_another_reader_is_not_used(monkeypatch):
     scatter("set", a=5, b=5)
     load("set")
     images._last.clear()
-    monkeypatch.setattr(images, "read_folder", lambda *_: pytest.fail("decoded again"))
+    monkeypatch.setattr(folder_cache, "read_folder", lambda *_: pytest.fail("decoded again"))
     load("set")
-    monkeypatch.setattr(images, "_FOLDER_READER_VERSION", 0)
+    monkeypatch.setattr(folder_cache, "_READER_VERSION", 0)
     with pytest.raises(pytest.fail.Exception, match="decoded again"):
         load("set")
 
@@ -518,3 +520,67 @@ def test_the_svhn_sample(real_data):
     data, checksum = load(str(real_data("svhn-sample")), size=32)
     assert checksum == "cc4e25808ca9"  # the published runs' keys stand on it
     assert (len(data.train_labels), len(data.test_labels), data.classes) == (7000, 3000, list("0123456789"))
+
+
+def reloaded(path):
+    images._last.clear()
+    return load(path)
+
+
+def test_test_files_name_the_test_images_in_their_order():
+    pets("set", train=4, val=2, test=3)
+    shutil.copy("set/train/cat/0.png", "set/test/cat/00.png")
+    for _ in ("decoded", "from the cache"):
+        data = reloaded("set").data
+        assert data.test_files == [f"test/{name}/{i}.png" for name in ("cat", "dog") for i in range(3)]
+        for file, image in zip(data.test_files, data.test_images, strict=True):
+            assert np.array_equal(read_image(f"set/{file}", Form(len(image), 3)).pixels, image)
+    assert load_images(composed(budget="smoke").dataset, options()).data.test_files is None
+
+
+def test_a_warm_cache_is_neither_decoded_nor_read(monkeypatch):
+    pets("set", train=4, test=2)
+    checksum = load("set").checksum
+    monkeypatch.setattr(folder_cache, "read_folder", lambda *_: pytest.fail("decoded again"))
+    next(Path("data/decoded").glob("*.pixels")).chmod(0o444)  # it is verified once, and then trusted again
+    assert reloaded("set").checksum == checksum
+    monkeypatch.setattr(folder_cache, "_content_checksum", lambda *_: pytest.fail("read"))
+    assert reloaded("set").checksum == checksum
+
+
+@pytest.mark.parametrize("pattern", ["*.pixels", "*.json"])
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:94] + b"xyz" + b[97:]])
+def test_a_damaged_cache_is_rebuilt(pattern, damage):
+    pets("set", train=4, test=2)
+    data, checksum = load("set")
+    pixels = data.train_images.copy()
+    (file,) = Path("data/decoded").glob(pattern)
+    file.write_bytes(damage(file.read_bytes()))
+    data, again = reloaded("set")
+    assert again == checksum
+    assert np.array_equal(data.train_images, pixels)
+
+
+@pytest.mark.parametrize("own_cache", ["cache", "data"])
+def test_a_data_dir_that_cannot_be_written(monkeypatch, own_cache):
+    pets("set", train=4, test=2)
+    pixels = load("set").data.train_images.copy()
+    shutil.rmtree("data")
+    Path("data").touch()  # which stops root too
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path(own_cache).absolute()))
+    assert np.array_equal(reloaded("set").data.train_images, pixels)
+
+
+def test_a_large_split_is_never_copied_whole_and_gives_the_same_run(goodnoise, monkeypatch):
+    pets("set", train=12, test=4)
+    settings = [*QUICKLY, "dataset.path=set", "dataset.train_size=16", "dataset.validation=0.25"]
+    settings += ["noise=gaussian", "noise.ratio=0.5", "test_noise=salt_pepper"]
+    goodnoise("train", *settings)
+    monkeypatch.setattr(splits, "MOST_BYTES_COPIED", 0)
+    monkeypatch.setattr(splits.Split, "images", property(lambda _: pytest.fail("copied whole")))
+    goodnoise("train", *settings, "runs_dir=large")
+    assert same_runs("runs", "large")
+    records = [json.loads((run_folders(name)[0] / "record.json").read_bytes()) for name in ("runs", "large")]
+    assert records[0]["results"] == records[1]["results"]
+    moved = splits.Split.of(*load("set").data[:2]).to(torch.device("meta"))
+    assert (moved.source.device.type, moved.images_at(torch.arange(2)).device.type) == ("cpu", "meta")

@@ -92,10 +92,13 @@ class Multiplier(Settings):
 
 
 class Preprocessing(Settings):
-    """From pixels on the scale 0 to 255 to the network's input. `mean` is the training set's mean image."""
+    """From pixels on the scale 0 to 255 to the network's input.
 
-    subtract: float | Literal["mean"] = 0.0
-    divide: Positive = 1
+    A list has a number for each channel. `mean` is the training set's mean image.
+    """
+
+    subtract: float | list[float] | Literal["mean"] = 0.0
+    divide: Positive | list[Positive] = 1
     whiten: bool = False
 
 
@@ -177,9 +180,8 @@ class NetworkExperiment(Experiment):
 
     @property
     def unused_modules(self) -> frozenset[str]:
-        for_folders = (
-            f"goodnoise.experiments.data.{name}" for name in ("folder", "layout", "overview", "pixels")
-        )
+        names = ("folder", "folder_cache", "layout", "overview", "pixels")
+        for_folders = (f"goodnoise.experiments.data.{name}" for name in names)
         return frozenset(() if self.dataset.path else for_folders)
 
     def identity(self) -> dict[str, Any]:

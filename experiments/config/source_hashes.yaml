@@ -1,15 +1,16 @@
 # Written by `make same-results`: the source that gives the results of the declared versions.
 experiments/data/batches.py: 4ceba73be26b
 experiments/data/downloads.py: abea1562d655
-experiments/data/folder.py: 1c186d22f0e9
-experiments/data/formats.py: bfdd3b87f481
-experiments/data/images.py: efce3fdf7f1c
+experiments/data/folder.py: de02f9bdda4a
+experiments/data/folder_cache.py: e9d1cb10a7ee
+experiments/data/formats.py: f5098e4a9cc7
+experiments/data/images.py: 54226f10cdb4
 experiments/data/layout.py: c4ffdc9a06d7
 experiments/data/overview.py: a7b6559eab9d
 experiments/data/pixels.py: 53e9e3423215
-experiments/data/preprocessing.py: bf2328d4e164
+experiments/data/preprocessing.py: 8f72b7304a74
 experiments/data/sources.py: ee4222b79163
-experiments/data/splits.py: d55bde79beed
+experiments/data/splits.py: bea61d479eee
 experiments/data/tabular.py: 6ff94b2d3640
 experiments/data/tree.py: 93a2f69a806c
 experiments/evaluation/metrics.py: fdf4b9358807
@@ -22,7 +23,7 @@ experiments/pinoise/inputs.py: 9ddc816557c1
 experiments/pinoise/residuals.py: 7e032897f030
 experiments/streams.py: bdde3669f3bd
 experiments/studies/network/loading.py: 314d60a3a39d
-experiments/studies/network/runner.py: c4c0c9e6d9ba
+experiments/studies/network/runner.py: d2c2ac61d833
 experiments/studies/tabular/dimension.py: 7cf4e0c682cb
 experiments/studies/tabular/rectify.py: 4da747735b7d
 experiments/studies/tabular/resonance.py: ad8a1a835528

@@ -1,65 +1,73 @@
 """A user's images, decoded, and without the copies that would leak from one split into another."""
 
+import functools
+import itertools
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from rich.progress import Progress
 
 from goodnoise.experiments import machine
-from goodnoise.experiments.data.formats import Decoded
+from goodnoise.experiments.console import console
 from goodnoise.experiments.data.layout import Listing
-from goodnoise.experiments.data.pixels import Depth, Form, any_image_size, check_scale, read_image
+from goodnoise.experiments.data.pixels import Depth, Form, Picture, any_image_size, check_scale, read_image
 from goodnoise.experiments.errors import UserError
 
-_FILES_A_TASK = 64
+_FILES_A_TASK = 32
 
 
-def read_folder(listing: Listing, form: Form) -> tuple[Decoded, NDArray[np.int64]]:
-    """The images, and a row for each copy left out: its index in `listing.files`, and its original's."""
-    images, content_hashes = _decoded(listing.files, form)
-    classes = list(listing.splits["train"])
-    label_of = {name: label for label, name in enumerate(classes)}
-    arrays: dict[str, NDArray[np.generic]] = {}
+def read_folder(listing: Listing, form: Form, output: BinaryIO) -> NDArray[np.int64]:
+    """Write the pixels of `listing.files` in their order, one image after another.
+
+    Returns a row for each copy that is left out: its index in `listing.files`, and its original's.
+    """
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        pictures = progress.track(_pictures(listing.files, form), len(listing.files), description="Decoding")
+        return _write_originals(iter(pictures), listing, form, output)
+
+
+def _write_originals(
+    pictures: Iterator[Picture], listing: Listing, form: Form, output: BinaryIO
+) -> NDArray[np.int64]:
+    numbered = enumerate(pictures)
     earlier: dict[bytes, int] = {}
     copies: dict[int, int] = {}
-    start = 0
+    depths: dict[str, Depth] = {}
     # Training comes first and validation last, so the test set does not depend on the validation set.
-    for split, files in listing.splits.items():
-        labels = np.repeat([label_of[name] for name in files], [len(own) for own in files.values()])
-        rows = range(start, start + len(labels))
-        own_copies = {row: earlier[content_hashes[row]] for row in rows if content_hashes[row] in earlier}
-        kept = [row not in own_copies for row in rows] if own_copies else slice(None)
-        if len(own_copies) < len(rows):
-            arrays[f"{split}_images"] = images[rows.start : rows.stop][kept]
-            arrays[f"{split}_labels"] = labels[kept]
-        elif split == "test":
+    for split, classes in listing.splits.items():
+        own: dict[bytes, int] = {}
+        for row, picture in itertools.islice(numbered, sum(map(len, classes.values()))):
+            if picture.depth:
+                depths[listing.files[row]] = picture.depth
+            if picture.content_hash in earlier:
+                copies[row] = earlier[picture.content_hash]
+            else:
+                own[picture.content_hash] = row
+                output.write(picture.pixels.tobytes())
+        if split == "test" and not own:
+            copy, original = (listing.files[row] for row in min(copies.items()))
             raise UserError(
-                f"every test image is a copy of a training image, as {listing.files[start]} is of "
-                f"{listing.files[own_copies[start]]}. Testing needs images that training has not seen."
+                f"every test image is a copy of a training image, as {copy} is of {original}. "
+                "Testing needs images that training has not seen."
             )
-        earlier |= {content_hashes[row]: row for row in rows if row not in own_copies}
-        copies |= own_copies
-        start = rows.stop
-    return Decoded.of(arrays, classes), np.array(list(copies.items()), np.int64)
+        earlier |= own
+    check_scale(depths, form.pixel_range)
+    return np.array(list(copies.items()), np.int64).reshape(-1, 2)
 
 
-def _decoded(files: list[str], form: Form) -> tuple[NDArray[np.uint8], list[bytes]]:
-    size, channels = form.size, form.channels
-    needed, limit = len(files) * size * size * channels, machine.memory() // 3  # noise and subsets copy it
-    if needed > limit:
-        raise UserError(
-            f"{len(files):,} images at dataset.size={size} take {needed / 1e9:,.1f} GB, but there is room "
-            f"for {limit / 1e9:,.1f} GB, a third of the memory. Lower dataset.size, or use fewer images."
-        )
-    images = np.empty((len(files), size, size, channels), np.uint8)
-    content_hashes = [b""] * len(files)
-    depths: list[Depth | None] = [None] * len(files)
+def _pictures(files: list[str], form: Form) -> Iterator[Picture]:
+    """In order. Each core decodes a few files at a time, so that only those are in memory."""
+    cores = machine.cores()
+    tasks = [files[start : start + _FILES_A_TASK] for start in range(0, len(files), _FILES_A_TASK)]
+    with ThreadPoolExecutor(cores) as pool:
+        for start in range(0, len(tasks), cores):
+            with any_image_size():
+                decoded = list(pool.map(functools.partial(_read_all, form), tasks[start : start + cores]))
+            yield from itertools.chain(*decoded)
 
-    def fill(start: int) -> None:
-        for i in range(start, min(start + _FILES_A_TASK, len(files))):
-            images[i], content_hashes[i], depths[i] = read_image(files[i], form)
 
-    with any_image_size(), ThreadPoolExecutor(machine.cores()) as pool:
-        list(pool.map(fill, range(0, len(files), _FILES_A_TASK)))
-    check_scale({file: depth for file, depth in zip(files, depths, strict=True) if depth}, form.pixel_range)
-    return images, content_hashes
+def _read_all(form: Form, files: list[str]) -> list[Picture]:
+    return [read_image(file, form) for file in files]

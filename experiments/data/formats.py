@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 
 
 class Decoded(NamedTuple):
-    """Images are uint8, N x H x W x C. A label is an index into `classes`."""
+    """Images are uint8, N x H x W x C. A label is an index into `classes`.
+
+    Attributes:
+        test_files: for a folder, the path of each test image, relative to `dataset.path`.
+    """
 
     train_images: NDArray[np.uint8]
     train_labels: NDArray[Any]
@@ -19,6 +23,7 @@ class Decoded(NamedTuple):
     classes: list[str]
     validation_images: NDArray[np.uint8] | None = None
     validation_labels: NDArray[Any] | None = None
+    test_files: list[str] | None = None
 
     @classmethod
     def of(cls, arrays: Mapping[str, Any], classes: list[str]) -> "Decoded":

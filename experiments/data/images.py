@@ -1,9 +1,7 @@
 """An image data set as arrays: verified and decoded once, then read from a cache."""
 
 import contextlib
-import hashlib
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,18 +11,15 @@ from numpy.typing import NDArray
 from goodnoise.experiments.config.datasets import ImageDataset
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.schema import digest
-from goodnoise.experiments.config.source import edits
 from goodnoise.experiments.console import say
 from goodnoise.experiments.data import overview, sources
-from goodnoise.experiments.data.folder import read_folder
+from goodnoise.experiments.data.folder_cache import Cached, cached_folder, file_states, folder_stamp
 from goodnoise.experiments.data.formats import Decoded
 from goodnoise.experiments.data.layout import Listing, list_folder
 from goodnoise.experiments.data.pixels import Form
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.files import replacing, write_text
 
-# Raise this when the same files would be decoded otherwise, so that no cache of them is used.
-_FOLDER_READER_VERSION = 2
 _MOST_PATHS_PRINTED = 10
 
 
@@ -33,12 +28,7 @@ class Loaded(NamedTuple):
     checksum: str
 
 
-class _Cached(NamedTuple):
-    loaded: Loaded
-    copies: NDArray[np.int64] = np.empty(0, np.int64)  # as `read_folder` gives them
-
-
-_last: dict[str, _Cached] = {}  # a sweep's runs share one data set
+_last: dict[str, Cached] = {}  # a sweep's runs share one data set
 _printed: dict[tuple[Path, str], Options] = {}  # by the command that had these options
 
 
@@ -46,17 +36,18 @@ def load_images(dataset: ImageDataset, options: Options) -> Loaded:
     if dataset.generated:
         return Loaded(_generated(dataset), dataset.checksum)
     if dataset.path:
-        return _load_folder(list_folder(dataset), dataset, options).loaded
+        folder = _load_folder(list_folder(dataset), dataset, options)
+        return Loaded(folder.data, folder.checksum)
     paths = sources.located(dataset, options)
     cache = options.data_dir / "decoded" / f"{dataset.name}-{dataset.checksum}.npz"
-    stamp = digest([cache.name, *_file_states(paths)])
-    loaded = _cached(cache, stamp, lambda: _Cached(Loaded(_read(dataset, paths), dataset.checksum))).loaded
-    _, side, _, channels = loaded.data.train_images.shape
-    stated = {"size": side, "channels": channels, "classes": len(loaded.data.classes)}
-    for key, value in (stated | {"full_size": len(loaded.data.train_labels)}).items():
+    stamp = digest([cache.name, *file_states(paths)])
+    data = _once(stamp, lambda: Cached(_cached_files(dataset, paths, cache, stamp), dataset.checksum)).data
+    _, side, _, channels = data.train_images.shape
+    stated = {"size": side, "channels": channels, "classes": len(data.classes)}
+    for key, value in (stated | {"full_size": len(data.train_labels)}).items():
         if getattr(dataset, key) != value:
             raise UserError(f"dataset.{key} is a fact of {dataset.name}'s files, and must stay {value}")
-    return loaded
+    return Loaded(data, dataset.checksum)
 
 
 def announce_folder(dataset: ImageDataset, options: Options) -> Loaded:
@@ -67,7 +58,8 @@ def announce_folder(dataset: ImageDataset, options: Options) -> Loaded:
         paragraphs = [f"{dataset.path} is not read: random images stand in for it."]
     else:
         listing = list_folder(dataset)
-        loaded, copies = _load_folder(listing, dataset, options)
+        data, checksum, copies = _load_folder(listing, dataset, options)
+        loaded = Loaded(data, checksum)
         found = [overview.describe_splits(listing, loaded.data), _left_out(listing, copies, options)]
         paragraphs = ["\n".join(filter(None, found)), overview.describe_draw(dataset, loaded.data)]
     for paragraph in filter(None, paragraphs):
@@ -89,20 +81,31 @@ def _left_out(listing: Listing, copies: NDArray[np.int64], options: Options) -> 
     return f"{short}\n  The whole list is in {file}"
 
 
-def _load_folder(listing: Listing, dataset: ImageDataset, options: Options) -> _Cached:
+def _load_folder(listing: Listing, dataset: ImageDataset, options: Options) -> Cached:
     form = Form(dataset.size, dataset.channels, dataset.fit, dataset.pixel_range)
+    stamp = folder_stamp(listing, form)
+    return _once(stamp, lambda: cached_folder(listing, form, stamp, options.data_dir))
 
-    def decode() -> _Cached:
-        data, copies = read_folder(listing, form)
-        return _Cached(Loaded(data, _content_checksum(data)), copies)
 
-    # Each reading of a folder has a file of its own, so that a sweep over them decodes each once.
-    name = digest([str(listing.root), form, listing.origins])
-    sizes = [[(name, len(files)) for name, files in classes.items()] for classes in listing.splits.values()]
-    reader = [_FOLDER_READER_VERSION, edits(read_folder.__module__)]
-    state = repr([reader, name, sizes, _file_states(listing.files)])
-    stamp = hashlib.sha256(state.encode()).hexdigest()
-    return _cached(options.data_dir / "decoded" / f"folder-{name}.npz", stamp, decode)
+def _once(stamp: str, load: Callable[[], Cached]) -> Cached:
+    if stamp not in _last:
+        _last.clear()
+        _last[stamp] = load()
+    return _last[stamp]
+
+
+def _cached_files(dataset: ImageDataset, paths: list[Path], cache: Path, stamp: str) -> Decoded:
+    # A damaged cache fails its zip checksums or its parsing, and is then as good as none.
+    with contextlib.suppress(Exception), cache.open("rb") as file, np.load(file) as stored:
+        if stored["stamp"] == stamp:
+            arrays = {field: stored[field] for field in Decoded._fields if field in stored.files}
+            classes = arrays.pop("classes").tolist()
+            return Decoded.of(arrays, classes)
+    data = _read(dataset, paths)
+    contents: dict[str, Any] = {"checksum": dataset.checksum, "classes": data.classes, **data.arrays}
+    with contextlib.suppress(OSError), replacing(cache) as output:  # shared data is often read-only
+        np.savez(output, stamp=stamp, **contents)
+    return data
 
 
 def _read(dataset: ImageDataset, paths: list[Path]) -> Decoded:
@@ -112,50 +115,6 @@ def _read(dataset: ImageDataset, paths: list[Path]) -> Decoded:
     return Decoded.of(
         {name: np.ascontiguousarray(array) for name, array in data.arrays.items()}, data.classes
     )
-
-
-def _content_checksum(data: Decoded) -> str:
-    """Of the pixels, labels and class names, so that moving a folder keeps its runs."""
-    content = hashlib.sha256()
-    for array in data.arrays.values():
-        content.update(array.data)
-    return digest([content.hexdigest(), data.classes])
-
-
-def _file_states(files: Sequence[str | Path]) -> list[tuple[str, int, int, int]]:
-    stats = ((os.fspath(file), os.stat(file)) for file in files)  # noqa: PTH116 - Path() is slow on 50,000 files
-    return [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats]
-
-
-def _cached(cache: Path, stamp: str, decode: Callable[[], _Cached]) -> _Cached:
-    if stamp not in _last:
-        _last.clear()
-        _last[stamp] = _from_cache(cache, stamp) or _into_cache(cache, stamp, decode())
-    return _last[stamp]
-
-
-def _from_cache(cache: Path, stamp: str) -> _Cached | None:
-    # A damaged cache fails its zip checksums or its parsing, and is then as good as none.
-    with contextlib.suppress(Exception), cache.open("rb") as file, np.load(file) as stored:
-        if stored["stamp"] == stamp:
-            arrays = {field: stored[field] for field in Decoded._fields if field in stored.files}
-            classes = arrays.pop("classes").tolist()
-            loaded = Loaded(Decoded.of(arrays, classes), str(stored["checksum"]))
-            return _Cached(loaded, stored["copies"]) if "copies" in stored.files else _Cached(loaded)
-    return None
-
-
-def _into_cache(cache: Path, stamp: str, cached: _Cached) -> _Cached:
-    (data, checksum), copies = cached
-    contents: dict[str, Any] = {
-        "checksum": checksum,
-        "classes": data.classes,
-        "copies": copies,
-        **data.arrays,
-    }
-    with contextlib.suppress(OSError), replacing(cache) as file:  # shared data is often read-only
-        np.savez(file, stamp=stamp, **contents)
-    return cached
 
 
 def _generated(dataset: ImageDataset) -> Decoded:

@@ -40,11 +40,13 @@ class Preprocessor(nn.Module):
 
 
 def fit_preprocessor(settings: Preprocessing, train: Split) -> Preprocessor:
-    divide = torch.tensor(settings.divide)
+    divide = _for_each_value(settings.divide, train)
     if not settings.whiten:
         if settings.subtract != "mean":
-            return Preprocessor(torch.tensor(float(settings.subtract)), divide)
-        total = torch.stack([_rows(chunk).sum(0) for chunk in train.chunks(_CHUNK)]).double().sum(0)
+            return Preprocessor(_for_each_value(settings.subtract, train), divide)
+        total = torch.zeros(train.image_shape.numel(), dtype=torch.float64)
+        for chunk in train.chunks(_CHUNK):
+            total += _rows(chunk).sum(0)
         return Preprocessor((total / len(train)).float(), divide)
 
     # Contrast normalisation, then ZCA, as in the pipeline of Maxout Networks (Goodfellow et al., 2013).
@@ -69,6 +71,12 @@ def check_whitening(length: int) -> None:
             f"whitening images of {length:,} values needs a matrix of {4 * length**2 / 1e9:.1f} GB; the "
             "limit is 48x48 in colour. Choose another recipe, such as recipe=resnet_stl10."
         )
+
+
+def _for_each_value(setting: float | list[float], train: Split) -> Tensor:
+    """A number as it is, and a number for each channel repeated for every pixel."""
+    values = torch.tensor(setting, dtype=torch.float32)
+    return values.repeat(train.image_shape[1:].numel()) if values.dim() else values
 
 
 def _rows(images: Tensor) -> Tensor:

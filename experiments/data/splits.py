@@ -1,6 +1,8 @@
 """The images that one run trains on, validates on and is tested on."""
 
 import math
+import tempfile
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,6 +19,7 @@ from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.streams import stream
 
 _CHUNK = 250  # noise is drawn for this many images at a time, which bounds its memory
+MOST_BYTES_COPIED = 10**9  # a larger split is never copied whole, into memory or onto a GPU
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,9 @@ class Split:
 
     @classmethod
     def of(cls, images: NDArray[np.uint8], labels: NDArray[Any]) -> "Split":
-        return cls(torch.from_numpy(images).permute(0, 3, 1, 2), torch.from_numpy(labels).long())
+        with warnings.catch_warnings():  # a cache is mapped read-only, and nothing writes to a source
+            warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+            return cls(torch.from_numpy(images).permute(0, 3, 1, 2), torch.from_numpy(labels).long())
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -44,13 +49,20 @@ class Split:
         return self.source.shape[1:]
 
     @property
+    def is_large(self) -> bool:
+        return len(self) * self.image_shape.numel() > MOST_BYTES_COPIED
+
+    @property
     def images(self) -> Tensor:
         """All of them at once."""
         return self.source if self.rows is None else self.images_at(torch.arange(len(self)))
 
     def images_at(self, indices: Tensor) -> Tensor:
+        """On the labels' device."""
+        indices = indices.to(self.source.device)
         rows = indices if self.rows is None else self.rows[indices]
-        return self.source.permute(0, 2, 3, 1).index_select(0, rows).permute(0, 3, 1, 2)
+        images = self.source.permute(0, 2, 3, 1).index_select(0, rows)
+        return images.to(self.labels.device).permute(0, 3, 1, 2)
 
     def chunks(self, size: int) -> Iterable[Tensor]:
         if self.rows is None:
@@ -65,7 +77,10 @@ class Split:
         return self.subset(torch.arange(0, len(self), math.ceil(len(self) / most)))
 
     def to(self, device: torch.device) -> "Split":
-        return self if device.type == "cpu" else Split(self.images.to(device), self.labels.to(device))
+        """A large source stays on the host, and its images go to the device batch by batch."""
+        if device.type == "cpu" or self.is_large:
+            return Split(self.source, self.labels.to(device), self.rows)
+        return Split(self.images.to(device), self.labels.to(device))
 
 
 class Splits(NamedTuple):
@@ -129,7 +144,24 @@ def polluted(clean: Split, noise: Noise | None, seed: int, name: str) -> Split:
         return clean
     generator = torch.Generator().manual_seed(stream(seed, "noise", name))
     hit = torch.randperm(len(clean.labels), generator=generator)[: round(noise.ratio * len(clean.labels))]
-    images, pollute = clean.images.clone(), noise.partial()
+    images, pollute = _copy_on_disk(clean) if clean.is_large else clean.images.clone(), noise.partial()
     for chunk in hit.split(_CHUNK):
         images[chunk] = pollute(images[chunk], generator=generator)
     return Split(images, clean.labels)
+
+
+def _copy_on_disk(clean: Split) -> Tensor:
+    """Mapped from a file that has no name, so that it goes with the tensor even if the run is killed."""
+    channels, height, width = clean.image_shape
+    try:
+        with tempfile.TemporaryFile() as file:
+            for chunk in clean.chunks(_CHUNK):
+                file.write(chunk.permute(0, 2, 3, 1).contiguous().numpy())
+            file.flush()
+            images = np.memmap(file, np.uint8, "r+", shape=(len(clean), height, width, channels))
+    except OSError as error:
+        raise UserError(
+            f"cannot keep a noisy copy of {len(clean):,} images in {tempfile.gettempdir()} ({error}). "
+            "Set TMPDIR to a folder with more room."
+        ) from None
+    return torch.from_numpy(images).permute(0, 3, 1, 2)

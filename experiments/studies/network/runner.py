@@ -10,7 +10,7 @@ from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
-from goodnoise.experiments.data.splits import Split, Splits, polluted, split
+from goodnoise.experiments.data.splits import MOST_BYTES_COPIED, Split, Splits, polluted, split
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.evaluation.predictions import predict
 from goodnoise.experiments.evaluation.results import measure_all
@@ -42,9 +42,8 @@ def prepare(experiments: Sequence[NetworkExperiment], options: Options) -> None:
 def most_jobs(experiment: NetworkExperiment, options: Options) -> int:
     needed = experiment.model.memory_gb * 1e9
     if experiment.dataset.path:
-        needed += 2 * sum(
-            array.nbytes for array in load_images(experiment.dataset, options).data.arrays.values()
-        )
+        arrays = load_images(experiment.dataset, options).data.arrays.values()
+        needed += 2 * min(sum(array.nbytes for array in arrays), MOST_BYTES_COPIED)
     gpus = count_gpus(options.device)
     slots = {"cpu": machine.cores(), "cuda": RUNS_A_GPU * gpus, "mps": 1}[choose_device(options.device).type]
     return min(slots, int(machine.memory() // needed))
