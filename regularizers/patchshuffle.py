@@ -16,7 +16,9 @@ Permute = Literal["elements", "rows_and_columns"]
 
 
 def algorithm_1(x: Tensor, switches: Tensor, scores: Tensor, height: int, width: int) -> Tensor:
-    """The paper's Algorithm 1 in plain PyTorch, for an N x C x H x W batch. `kernels/` does the same faster.
+    """The paper's Algorithm 1 in plain PyTorch, for an N x C x H x W batch.
+
+    The layer runs the faster form in `kernels/`, which the tests hold to this definition.
 
     Args:
         switches: N x C x 1 x 1. A map is shuffled where its switch r is true, which has probability ε.
@@ -26,6 +28,7 @@ def algorithm_1(x: Tensor, switches: Tensor, scores: Tensor, height: int, width:
     rows, columns = x.shape[2:]
     patch_number = (torch.arange(rows) // height)[:, None] * columns + torch.arange(columns) // width
     in_order = patch_number.flatten().argsort(stable=True)  # the positions, patch by patch
+    # Scores are below 1, so they reorder the positions of a patch and never mix two patches.
     in_random_order = (patch_number + scores.double()).flatten(2).argsort()
     shuffled = x.flatten(2).clone()
     shuffled[..., in_order] = x.flatten(2).gather(2, in_random_order)

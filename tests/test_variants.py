@@ -97,6 +97,11 @@ def test_a_wrong_variant_claim_or_time_is_refused_before_anything_trains(goodnoi
         ("slow:", "a/b:", "a/b"),
         ("slow: {", "slow: {planned_seeds: {chep: 5}, ", "chep, which is the id of no claim"),
         ("slow: {settings", "slow: {setings", "there is no setting setings"),
+        ("[patchshuffle,\n", "[patchshufle,\n", "regularizer=patchshufle selects no cell"),
+        ("[patchshuffle,\n", "[none,\n", "both higher and lower"),
+        ("{axes: {", "{axes: {measure: [error, accuracy], ", "mixes the metrics accuracy and error"),
+        ("recipe.lr: 0.001", "measure: accuracy", "mixes the metrics"),
+        ("recipe.lr: 0.001", "regularizer: none", "which is an axis"),
         ("says: Dear.", "says: Dear., best_higher_of: [fast]", "fast, which is no variant"),
     ],
 )
@@ -159,6 +164,25 @@ def test_a_users_claim_without_a_count_takes_the_commands(goodnoise):
         goodnoise("report", *arguments)
         found = claim("t cheap")
         assert (found["n"], found["planned_beforehand"], found["effect"]) == ("3", "no", "1.66667")
+
+
+def test_an_edit_reaches_the_variants_that_a_command_does_not_name(goodnoise):
+    def result(axes, seed):
+        return 9 + seed**2 * (axes["regularizer"] == "none")
+
+    def after(old, new):
+        write("mine/table/t.yaml", TABLE.replace(old, new))
+        add_rows(planned("t", config_dir="mine"), result, range(5))
+        goodnoise("reproduce", "t", "--config-dir", "mine", "claim=cheap")
+        return [claim("t cheap", "slow")[key] for key in ("effect", "n", "planned_beforehand")]
+
+    write("mine/table/t.yaml", TABLE)
+    write("mine/table/broken.yaml", "grids: nonsense")
+    add_rows(planned("t", config_dir="mine", variant="slow"), result, range(5))
+    goodnoise("reproduce", "t", "--config-dir", "mine", "variant=slow")
+    assert after("higher: *no, lower", "lower: *no, higher") == ["-1.66667", "3", "yes"]
+    assert after("seeds: 3", "seeds: 4") == after("seeds: 3", "seeds: 4") == ["3.5", "4", "no"]
+    assert after("recipe.lr: 0.001", "recipe.lr: 0.002")[:2] == ["", "0"]
 
 
 def test_with_a_time_limit_the_cheapest_open_claim_comes_first(goodnoise):

@@ -130,7 +130,7 @@ def redraw_folders(
     elsewhere, store = indexed(all_rows(root)), stored_runs(options.runs_dir)
     for folder in folders:
         at_budget = options.model_copy(update={"download": False, "budget": folder.name})
-        tables = _tables_by_spec_name(folder.name, composer) if folder.parent == root else {}
+        tables = _tables_by_spec_name(folder, composer) if folder.parent == root else {}
         specs = {file.name.removesuffix(".plan.json") for file in folder.glob("[!.]*.plan.json")}
         rows_of = {file.name.removesuffix(".runs.csv"): file for file in row_files(folder)}
         for name in sorted(specs | (rows_of.keys() & tables.keys())):
@@ -159,12 +159,13 @@ def redraw_folders(
     return failures
 
 
-def _tables_by_spec_name(budget: str, composer: Composer) -> dict[str, tuple[str, str]]:
-    """The table and the variant behind each name that a budget's folder can hold."""
+def _tables_by_spec_name(folder: Path, composer: Composer) -> dict[str, tuple[str, str]]:
+    """The table and the variant behind each name that a budget's folder holds."""
     return {
         spec_name(table, variant): (table, variant)
         for table in table_files(composer.config_dir)
-        for variant in load_table(table, budget, composer.config_dir).variants
+        if any(file.name.startswith(f"{table}.") for file in row_files(folder))
+        for variant in load_table(table, folder.name, composer.config_dir).variants
     }
 
 

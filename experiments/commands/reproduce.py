@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from goodnoise.experiments.commands.invocation import Invocation, exit_code
@@ -13,10 +13,13 @@ from goodnoise.experiments.config.schema import suggestion
 from goodnoise.experiments.config.table import DEFAULT, FEWEST_SEEDS, Claim, load_table, selects, table_files
 from goodnoise.experiments.console import say
 from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.report.claim_checks import check_claims
 from goodnoise.experiments.runs.launch import LaunchResult
 from goodnoise.experiments.runs.pending import PendingRuns
 from goodnoise.experiments.runs.planning import Plan, plan_table
+from goodnoise.experiments.store.replanning import with_history
 from goodnoise.experiments.store.rows import all_rows, indexed
+from goodnoise.experiments.store.specs import read_spec, spec_name
 
 
 @dataclass(frozen=True)
@@ -103,8 +106,18 @@ class _Work:
 
     def carry_out(self, name: str, plans: Sequence[Plan]) -> None:
         self.folders |= {plan.folder for plan in plans}
-        launched = carry_out(name, plans, self.command, self.composer)
+        launched = carry_out(name, [*plans, *self._outdated_variants(plans)], self.command, self.composer)
         self.launched = LaunchResult(self.launched.failures + launched.failures, launched.stopped)
+
+    def _outdated_variants(self, plans: Sequence[Plan]) -> Iterator[Plan]:
+        """Other readings whose saved plans an edit has overtaken. They are only redrawn."""
+        spec, folder = plans[0].spec, plans[0].folder
+        for variant in spec.table.variants:
+            file = folder / f"{spec_name(spec.table_name, variant)}.plan.json"
+            if file.exists() and all(plan.spec.variant != variant for plan in plans):
+                plan = self._plan(spec.table_name, variant)
+                if plan.folder == folder and with_history(plan.spec, folder) != read_spec(file):
+                    yield replace(plan, chosen=[], claimed=[], seeds=[])
 
     def plans(self, selection: _Selection) -> list[Plan]:
         if not selection.claims:
@@ -173,5 +186,7 @@ class _Work:
 
     def _plan(self, table: str, variant: str) -> Plan:
         if (table, variant) not in self._plans:
-            self._plans[table, variant] = plan_table(table, self.command, self.composer, variant)
+            plan = plan_table(table, self.command, self.composer, variant)
+            check_claims(plan.spec, plan.spec if variant == DEFAULT else self._plan(table, DEFAULT).spec)
+            self._plans[table, variant] = plan
         return self._plans[table, variant]

@@ -205,6 +205,9 @@ def load_table(name: str, budget: str, config_dir: Path | None = None, variant: 
         for form in (own, _budget_forms(own, source).get(budget, {})):
             table = _in_form(table, form, source)
             variant_keys += list(form.get("settings", {}))
+        axes = {axis.lstrip("+") for grid in table.grids for axis in grid.axes}
+        if on_an_axis := [key for key in variant_keys if key.lstrip("+") in axes]:
+            raise UserError(f"{source} sets {on_an_axis[0]}, which is an axis. Give it `grids` of its own.")
     return table.model_copy(update={"budget": budget, "variant_keys": variant_keys})
 
 

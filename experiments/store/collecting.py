@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from goodnoise.experiments.config.schema import digest
 from goodnoise.experiments.files import write_text
+from goodnoise.experiments.store.replanning import with_history
 from goodnoise.experiments.store.rows import (
     Index,
     Store,
@@ -30,6 +31,7 @@ def collect(
     rows_file, seeds_file = (folder / f"{spec.name}.{kind}.csv" for kind in ("runs", "seeds"))
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lines.lock"):
+        spec = with_history(spec, folder)
         earlier, seeds = read_rows(rows_file), None
         if spec.sweep or any(claim.seeds is None for claim in spec.table.claims):
             seeds = _seeds(spec, asked, read_seeds(seeds_file), indexed(earlier), elsewhere, store)

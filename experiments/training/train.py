@@ -39,6 +39,7 @@ class Trainer:
         self.step = 0
         self.curve: list[CurvePoint] = []
         self.loss_sum = torch.zeros((), device=batches.device)  # since the curve's last point
+        # On a GPU, `setup` may put a recording of the same two passes here.
         self.forward_backward: Callable[[Tensor, Tensor], Tensor] = method.forward_backward
 
     def train(self, held_out: Split) -> Iterator[int]:
