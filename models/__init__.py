@@ -7,7 +7,8 @@ record one step and replay it.
 
 from goodnoise.models.lenet import LeNet, LeNet5
 from goodnoise.models.nin import NetworkInNetwork
+from goodnoise.models.perceptron import Perceptron
 from goodnoise.models.plain_svhn import PlainSVHN
 from goodnoise.models.resnet import ResNet
 
-__all__ = ["LeNet", "LeNet5", "NetworkInNetwork", "PlainSVHN", "ResNet"]
+__all__ = ["LeNet", "LeNet5", "NetworkInNetwork", "Perceptron", "PlainSVHN", "ResNet"]

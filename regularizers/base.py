@@ -22,10 +22,15 @@ class Task(NamedTuple):
 
 
 class Regularizer(nn.Module):
-    """Override any of the four methods. Its parameters are trained and saved with the model's.
+    """Override any of the methods. Its parameters are trained and saved with the model's.
 
     It may draw from the global generators of PyTorch, NumPy and Python, which the run seeds for it alone.
+
+    Attributes:
+        mixes_images: whether it blends the images of a batch, and their targets, with one another.
     """
+
+    mixes_images = False
 
     def setup(self, model: nn.Module, task: Task) -> None:
         """Once, before training: put layers into the model, or make weights that depend on the task."""
@@ -41,3 +46,7 @@ class Regularizer(nn.Module):
     def predict(self, classify: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
         """Logits at test time, when there are no labels to be had."""
         return classify(images)
+
+    def objection_to(self, other: "Regularizer") -> str | None:
+        """Why it cannot be joined with `other`, or None if it can."""
+        return None

@@ -26,10 +26,12 @@ class Boxes(NamedTuple):
     def areas(self) -> Tensor:
         return (self.bottom - self.top) * (self.right - self.left)
 
-    def mask(self, images: Tensor) -> Tensor:
-        """N x 1 x H x W, with the device and type of `images`: 1 inside a box, and 0 outside."""
+    def outside(self, images: Tensor) -> Tensor:
+        """A mask with the shape, type, layout and device of `images`: 0 inside a box, and 1 outside."""
         rows, columns = torch.arange(images.shape[2]), torch.arange(images.shape[3])
-        in_rows = (self.top[:, None] <= rows) & (rows < self.bottom[:, None])
-        in_columns = (self.left[:, None] <= columns) & (columns < self.right[:, None])
-        in_rows, in_columns = (each.to(images, non_blocking=True) for each in (in_rows, in_columns))
-        return in_rows[:, None, :, None] * in_columns[:, None, None, :]
+        other_rows = (rows < self.top[:, None]) | (rows >= self.bottom[:, None])
+        other_columns = (columns < self.left[:, None]) | (columns >= self.right[:, None])
+        down = other_rows[:, None, :, None].to(images, non_blocking=True)
+        # With every channel written out, since broadcasting over three adjacent channels is slow.
+        across = torch.empty_like(images[:, :, :1]).copy_(other_columns[:, None, None, :], non_blocking=True)
+        return torch.maximum(down, across, out=torch.empty_like(images))

@@ -12,11 +12,13 @@ from goodnoise.regularizers.mixup import draw_lambdas, mixup
 def cutmix(images: Tensor, targets: Tensor, boxes: Boxes) -> tuple[Tensor, Tensor]:
     """Fill a box of each image from the image before it, and mix their targets by the box's real area."""
     lambdas = 1 - boxes.areas / (images.shape[2] * images.shape[3])
-    return images.lerp(images.roll(1, 0), boxes.mask(images)), mixup(targets, lambdas)
+    return images.roll(1, 0).lerp_(images, boxes.outside(images)), mixup(targets, lambdas)
 
 
 class CutMix(Regularizer):
     """With `probability`, an image gets a box of the share 1 - λ of its area, with λ ~ Beta(alpha, alpha)."""
+
+    mixes_images = True
 
     def __init__(self, alpha: float = 1.0, probability: float = 0.5) -> None:
         super().__init__()
@@ -25,8 +27,7 @@ class CutMix(Regularizer):
     def draw(self, count: int, height: int, width: int) -> Boxes:
         chosen = torch.rand(count) < self.probability
         share_of_side = chosen * (1 - draw_lambdas(count, self.alpha)).sqrt()
-        # The authors' code rounds each half of a side down.
-        heights, widths = (2 * (share_of_side * side / 2).long() for side in (height, width))
+        heights, widths = ((share_of_side * side).long() for side in (height, width))
         return Boxes.centred_anywhere(heights, widths, height, width)
 
     def forward(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:

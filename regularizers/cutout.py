@@ -10,7 +10,7 @@ from goodnoise.regularizers.boxes import Boxes
 
 def cutout(images: Tensor, boxes: Boxes) -> Tensor:
     """Set a box of each image, N x C x H x W, to zero."""
-    return images * (1 - boxes.mask(images))
+    return boxes.outside(images).mul_(images)
 
 
 class Cutout(Regularizer):

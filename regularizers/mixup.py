@@ -16,6 +16,8 @@ def mixup(batch: Tensor, lambdas: Tensor) -> Tensor:
 class MixUp(Regularizer):
     """Blends each image and its target with those before it in the batch, by λ ~ Beta(alpha, alpha)."""
 
+    mixes_images = True
+
     def __init__(self, alpha: float = 1.0) -> None:
         super().__init__()
         self.alpha = positive("alpha", alpha)

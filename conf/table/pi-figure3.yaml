@@ -37,6 +37,10 @@ variants:
     caption: SGD has no momentum, since the paper names none.
     settings: {recipe.momentum: 0}
     planned_seeds: {little: 5, lot: 3}
+  fresh:
+    caption: Whenever a batch takes an image, it gets new noise with probability p.
+    settings: {noise.fresh: true}
+    planned_seeds: {little: 5, lot: 3}
 
 quick:
   caption: Here it trains for 20 epochs instead of 50.

@@ -70,6 +70,10 @@ variants:
     caption: In this variant it shuffles after both convolution stages instead.
     settings: {regularizer.layers: "011"}
     planned_seeds: {clean: 3, salt_pepper: 3, occlusion: 3}
+  fresh:
+    caption: In this variant a training image gets new noise whenever a batch takes it.
+    settings: {noise.fresh: true}
+    planned_seeds: {clean: 3, salt_pepper: 3, occlusion: 3}
 
 quick:
   caption: 1,000 steps instead of 10,000.

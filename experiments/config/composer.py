@@ -21,6 +21,7 @@ from goodnoise.experiments.config.experiment import GROUPS, Experiment, Metric
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.overrides import flattened, for_hydra
 from goodnoise.experiments.config.schema import checked, suggestion, targets_in
+from goodnoise.experiments.config.search_path import prefer_files_of
 from goodnoise.experiments.config.yaml_files import PACKAGED, check_config_dir, check_config_file, read_yaml
 from goodnoise.experiments.errors import UserError, blamed_on
 
@@ -85,6 +86,8 @@ class Composer:
             unused = [group for group in GROUPS if group in config and config[group].name == "none"]
             used = [str(key) for key in config if key not in (*Options.model_fields, *unused)]
             plain = _plain(OmegaConf.masked_copy(config, used))
+        if plain.get("test_noise", {}).get("fresh"):
+            raise UserError("test_noise.fresh has no effect: an image is tested once. Use noise.fresh.")
         with blamed_on("study._target_"):
             kind = hydra.utils.get_class(plain["study"]["_target_"])
         if not kind.measures:  # type: ignore[attr-defined]
@@ -168,6 +171,7 @@ def composing(config_dir: Path | None = None) -> Iterator[Composer]:
         check_config_dir(config_dir)
         # A `_target_` may name a module beside the YAML files, or in the working folder.
         sys.path += [path for path in (str(config_dir), str(Path.cwd())) if path not in sys.path]
+    prefer_files_of(config_dir)
     with hydra.initialize_config_module("goodnoise.conf", version_base="1.3"):
         yield Composer(config_dir)
 

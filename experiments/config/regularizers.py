@@ -31,9 +31,13 @@ class LayerSettings(Settings):
         return patch
 
     def bitmask(self, stages: Sequence[str]) -> str:
-        return {"input": "1" + "0" * len(stages), "all": "1" + "1" * len(stages)}.get(
-            self.layers, self.layers
-        )
+        if self.layers == "stages" and not stages:
+            raise ValueError(
+                f"regularizer={self.name} acts after the model's stages, and this model names none. "
+                "List them in model.stages, or set regularizer.layers=input."
+            )
+        none, every = "0" * len(stages), "1" * len(stages)
+        return {"input": "1" + none, "stages": "0" + every, "all": "1" + every}.get(self.layers, self.layers)
 
     def sites(self, stages: Sequence[str]) -> dict[int, str]:
         """Where the layer acts: `input` or a stage's pattern, by its place in the bitmask."""
@@ -53,7 +57,7 @@ class LayerSettings(Settings):
 
 
 class ClassSettings(Target):
-    """A subclass of `goodnoise.regularizers.Regularizer`, and its arguments."""
+    """A subclass of `goodnoise.regularizers.Regularizer` or a library's transform, and its arguments."""
 
     name: Incidental[str]
     search: Incidental[SearchRanges] = {}

@@ -54,12 +54,13 @@ def check_config_dir(config_dir: Path) -> None:
     """Refuse the files that Hydra would silently ignore or misread."""
     if not config_dir.is_dir():
         raise UserError(f"--config-dir {config_dir} is not a folder")
+    reserved = read_yaml(Path(__file__).with_name("reserved_names.yaml"))
     for group in (*GROUPS, "budget", "metric", "table", "hydra/launcher"):
         for file in sorted((config_dir / group).glob("[!.]*.y*ml")):
             if file.suffix != ".yaml":
                 raise UserError(f"Hydra reads only .yaml files. Rename {file}.")
-            if (PACKAGED / group / file.name).exists():
-                raise UserError(f"{file} has the name of a packaged file, which Hydra would use. Rename it.")
+            if file.stem in reserved.get(group, []):
+                raise UserError(f"{file} has the name of a packaged file that cannot be replaced. Rename it.")
             check_config_file(file, config_dir)
 
 

@@ -1,24 +1,42 @@
 """Training batches, each a pure function of the seed and the step."""
 
 import functools
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
 from goodnoise.experiments.config.network import Recipe
+from goodnoise.experiments.config.noise import Noise
 from goodnoise.experiments.data.preprocessing import Preprocessor
 from goodnoise.experiments.data.splits import Split
+from goodnoise.experiments.generators import forked_generators, seed_generators
 from goodnoise.experiments.streams import stream
+
+_CPU = torch.device("cpu")
 
 
 class Batches:
-    """Each epoch has a fresh order, and a batch runs on across the end of an epoch, as in Caffe."""
+    """Each epoch has a fresh order, and a batch runs on across the end of an epoch, as in Caffe.
+
+    Args:
+        noise: drawn for each batch if it is fresh. Any other noise is in `train` already.
+        transforms: of uint8 images, before they are preprocessed. They may draw from the global generators.
+    """
 
     def __init__(
-        self, train: Split, preprocessor: Preprocessor, recipe: Recipe, seed: int, device: torch.device
+        self,
+        train: Split,
+        preprocessor: Preprocessor,
+        recipe: Recipe,
+        seed: int,
+        device: torch.device,
+        noise: Noise | None = None,
+        transforms: Sequence[Callable[[Tensor], Tensor]] = (),
     ) -> None:
         self.train, self.device = train.to(device), device
         self.preprocessor, self.recipe, self.seed = preprocessor, recipe, seed
+        self.fresh_noise, self.transforms = noise if noise and noise.fresh else None, transforms
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         count, size = len(self.train), self.recipe.batch_size
@@ -26,11 +44,27 @@ class Batches:
         last_epoch = ((step + 1) * size - 1) // count
         order = _order(self.seed, count, range(first_epoch, last_epoch + 1), self.device)
         chosen = order[start : start + size]
-        images = self.preprocessor(self.train.images_at(chosen))
+        pixels = self.train.images_at(chosen)
+        if self.fresh_noise or self.transforms:
+            pixels = _to_device(self._changed(pixels.cpu(), step), self.device)
+        images = self.preprocessor(pixels)
         if self.recipe.pad or self.recipe.flip:
             generator = torch.Generator().manual_seed(stream(self.seed, "augmentation", step))
             images = pad_crop_flip(images, self.recipe.pad, self.recipe.flip, generator)
         return images, self.train.labels.index_select(0, chosen)
+
+    def _changed(self, pixels: Tensor, step: int) -> Tensor:
+        """On the CPU, for which noises and transforms are written. `pixels` is this batch's own copy."""
+        if noise := self.fresh_noise:
+            generator = torch.Generator().manual_seed(stream(self.seed, "fresh noise", step))
+            hit = torch.rand(len(pixels), generator=generator) < noise.ratio
+            if hit.any():
+                pixels[hit] = noise.function(pixels[hit], generator=generator)
+        for number, transform in enumerate(self.transforms):
+            with forked_generators(_CPU):
+                seed_generators(_CPU, stream(self.seed, "transform", number, step))
+                pixels = transform(pixels)
+        return pixels
 
 
 @functools.lru_cache(maxsize=2)

@@ -140,7 +140,7 @@ def _rank_in_class(labels: NDArray[Any], rng: np.random.Generator) -> NDArray[np
 
 def polluted(clean: Split, noise: Noise | None, seed: int, name: str) -> Split:
     """A fixed noisy copy of the split `name`. A larger ratio hits the images of a smaller one, and more."""
-    if not (noise and noise.ratio):
+    if not (noise and noise.ratio) or noise.fresh:  # `Batches` draws fresh noise
         return clean
     generator = torch.Generator().manual_seed(stream(seed, "noise", name))
     hit = torch.randperm(len(clean.labels), generator=generator)[: round(noise.ratio * len(clean.labels))]

@@ -24,13 +24,13 @@ class Method(nn.Module):
 
     def loss(self, images: Tensor, labels: Tensor) -> Tensor:
         images, targets = self._in_layout(images), nn.functional.one_hot(labels, self.classes).float()
-        for regularizer in self._regularizers:
+        for regularizer in self.parts:
             with self.streams.of(regularizer, "batch"):
                 images, targets = regularizer(images, targets)
         with torch.autocast(images.device.type, torch.bfloat16, enabled=self.bf16):
             logits = _one_tensor(self.model(images)).float()
         loss = nn.functional.cross_entropy(logits, targets)
-        for regularizer in self._regularizers:
+        for regularizer in self.parts:
             with self.streams.of(regularizer, "penalty"):
                 loss = loss + regularizer.penalty(logits)
         return loss
@@ -38,7 +38,7 @@ class Method(nn.Module):
     def predict(self, images: Tensor) -> Tensor:
         """Logits. The first regularizer sees the images first, as in training."""
         classify: Callable[[Tensor], Tensor] = self.model
-        for regularizer in reversed(self._regularizers):
+        for regularizer in reversed(self.parts):
             classify = functools.partial(regularizer.predict, classify)
         return classify(self._in_layout(images))
 
@@ -53,7 +53,8 @@ class Method(nn.Module):
         self.streams.reseed(seed, step)
 
     @property
-    def _regularizers(self) -> list[Regularizer]:
+    def parts(self) -> list[Regularizer]:
+        """`regularizers`, as a typed list."""
         return list(self.regularizers)  # type: ignore[arg-type]
 
     def _in_layout(self, images: Tensor) -> Tensor:

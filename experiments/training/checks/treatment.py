@@ -14,6 +14,7 @@ from goodnoise.experiments.training.checks.trial import loss_and_gradients, rela
 from goodnoise.experiments.training.layers import Layers
 from goodnoise.experiments.training.train import Trainer
 from goodnoise.regularizers import PatchShuffle, Regularizer
+from goodnoise.regularizers.library_transform import LibraryTransform
 
 _CPU = torch.device("cpu")
 _STEPS_TO_BE_CALLED_IN = 20  # a model may skip a branch at random
@@ -40,7 +41,7 @@ def check_treatment(experiment: NetworkExperiment, trial: Callable[[NetworkExper
         )
     if not (any(map(_differ, own, without)) or _may_act_later(trainers[0])):
         raise UserError(
-            f"regularizer={regularizer.name} never acts: it draws nothing, and changes neither the loss nor "
+            f"regularizer={regularizer.name} never acts: it changes neither the images, the loss nor "
             "a gradient. For a baseline, use regularizer=none."
         )
 
@@ -52,7 +53,11 @@ def _differ(found: dict[str, Tensor], expected: dict[str, Tensor]) -> bool:
 
 def _may_act_later(trainer: Trainer) -> bool:
     """It may fire too seldom to be seen, act through weights that start at zero, or only predict."""
-    regularizer = trainer.method.regularizers[0]
+    (regularizer,) = trainer.method.parts
+    if isinstance(regularizer, LibraryTransform):
+        pixels = trainer.batches.train.images.cpu()
+        seed_generators(_CPU, 0)
+        return any(not regularizer.transformed(pixels).equal(pixels) for _ in range(_CALLS_OF_A_TRANSFORM))
     images, labels = trainer.batches[0]
     seed_generators(images.device, 0)
     untouched = next_draws()
@@ -90,7 +95,8 @@ def _check_layers(trainer: Trainer, experiment: NetworkExperiment, regularizer: 
     if any(probe.is_torchvision_transform() and probe.treats_a_batch_alike() for probe in probes):
         raise UserError(
             f"{name} draws once for a whole batch, since torchvision's transforms are written for one image. "
-            "Make it the `transform` of a layer with `_target_: goodnoise.regularizers.PerImage`."
+            "For the images, move its `_target_` and arguments to the top of the file. For feature maps, "
+            "make it the `transform` of a layer with `_target_: goodnoise.regularizers.PerImage`."
         )
 
 
