@@ -156,7 +156,7 @@ def _copy_on_disk(clean: Split) -> Tensor:
     try:
         with tempfile.TemporaryFile() as file:
             for chunk in clean.chunks(_CHUNK):
-                file.write(chunk.permute(0, 2, 3, 1).contiguous().numpy())
+                file.write(chunk.permute(0, 2, 3, 1).contiguous().numpy().data)
             file.flush()
             images = np.memmap(file, np.uint8, "r+", shape=(len(clean), height, width, channels))
     except OSError as error:
