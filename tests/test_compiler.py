@@ -25,6 +25,7 @@ NETWORKS = {
     "resnet110_preact": TWO_UNITS,
     "resnet_stl10": TWO_UNITS,
     "resnet18": {"+model.compile_parts": ["maxpool", "layer2.0", "avgpool"]},
+    "timm": SHUFFLED | {"model.arch": "test_vit", "model.pretrained": False, "+model.depth": 2},
 }
 
 

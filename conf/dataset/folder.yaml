@@ -8,7 +8,7 @@ dataset:
   train_dir: auto  # the folder of each split under `path`; `auto` looks for its usual names
   validation_dir: auto
   test_dir: auto
-  size: 32
+  size: ${oc.select:model.scale_to,32}  # a model of timm has a size of its own
   fit: crop  # or pad, or stretch
   pixel_range: null  # black and white in images of more than 8 bits, such as [0, 4095]
   channels: 3

@@ -1,6 +1,7 @@
 # The "full" solver of Caffe's CIFAR-10 example.
 name: caffe_full
 steps: 70000
+epochs: null
 batch_size: 100
 lr: 0.001
 momentum: 0.9

@@ -1,6 +1,7 @@
 # The solver of Caffe's MNIST example.
 name: caffe_lenet
 steps: 10000
+epochs: null
 batch_size: 64
 lr: 0.01
 momentum: 0.9

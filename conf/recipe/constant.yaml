@@ -1,6 +1,7 @@
 # Positive-incentive Noise: 50 epochs on STL-10. The paper names no momentum; 0 is its literal reading.
 name: constant
 steps: 1250
+epochs: null
 batch_size: 200
 lr: 0.01
 momentum: 0.9

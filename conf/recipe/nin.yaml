@@ -1,6 +1,7 @@
 # The solver of Network in Network's Caffe release.
 name: nin
 steps: 120000
+epochs: null
 batch_size: 128
 lr: 0.1
 momentum: 0.9

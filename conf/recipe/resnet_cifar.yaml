@@ -1,6 +1,7 @@
 # He et al.'s schedule for 110 layers, with its warm-up.
 name: resnet_cifar
 steps: 64000
+epochs: null
 batch_size: 128
 lr: 0.1
 momentum: 0.9

@@ -1,6 +1,7 @@
 # The paper gives none: He et al.'s proportions over 205 epochs of STL-10, with no augmentation.
 name: resnet_stl10
 steps: 8000
+epochs: null
 batch_size: 128
 lr: 0.1
 momentum: 0.9

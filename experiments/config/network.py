@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from goodnoise.experiments.config.datasets import ImageDataset
 from goodnoise.experiments.config.experiment import Experiment
 from goodnoise.experiments.config.noise import Noise
+from goodnoise.experiments.config.pretrained import TIMM, filled_in
 from goodnoise.experiments.config.regularizers import (
     AnyRegularizer,
     LayerSettings,
@@ -51,7 +52,14 @@ class Network(Target):
 
     def identity(self) -> dict[str, Any]:
         # The stages count where a regularizer acts on them, in that regularizer's `key_parts`.
-        return self._call_identity() | self.decisive("target", "stages")
+        identity = self._call_identity() | self.decisive("target", "stages")
+        if self.target == TIMM and "checksum" in identity:  # it stands for the weights, wherever they lie
+            identity["pretrained"] = True
+        return identity
+
+    def without_pretraining(self) -> Self:
+        """For a model that is about to be given a run's own weights, and needs no download."""
+        return self.model_copy(update={"pretrained": False}) if self.target == TIMM else self
 
     @property
     def replayable(self) -> bool:
@@ -98,18 +106,20 @@ class Preprocessing(Settings):
     """
 
     subtract: float | list[float] | Literal["mean"] = 0.0
-    divide: Positive | list[Positive] = 1
+    divide: Positive | list[Positive] = 1.0
     whiten: bool = False
 
 
 class Recipe(Settings):
     """`steps` stretches the schedule, whose own steps are counted out of `schedule.length`.
 
+    If there are `epochs`, planning turns them into `steps`, since only it knows the training set's size.
     `optimizer` is any of `torch.optim`; by default SGD with Caffe's momentum rule.
     """
 
     name: Incidental[str]
     steps: Count
+    epochs: Positive | None = None
     batch_size: Count
     lr: Positive
     optimizer: Target | None = None
@@ -120,6 +130,16 @@ class Recipe(Settings):
     preprocessing: Preprocessing = Preprocessing()
     pad: Whole = 0
     flip: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_long_as_its_schedule(cls, values: Any) -> Any:
+        if not (
+            isinstance(values, dict) and values.get("steps") is None and values.get("epochs") is not None
+        ):
+            return values
+        schedule = values.get("schedule")
+        return {**values, "steps": schedule.get("length", 1) if isinstance(schedule, dict) else 1}
 
 
 class NetworkExperiment(Experiment):
@@ -133,8 +153,24 @@ class NetworkExperiment(Experiment):
     test_noise: Measured[Noise | None] = None
     scored_on: Literal["test", "validation"] = "test"  # a tuning run never sees the test images
 
+    @model_validator(mode="before")
+    @classmethod
+    def _suits_a_model_of_timm(cls, values: dict[str, Any]) -> dict[str, Any]:
+        model = values.get("model")
+        if not (isinstance(model, dict) and model.get("_target_") == TIMM and "recipe" in values):
+            return values
+        fields = {"_target_", *Network.model_fields}
+        return filled_in(values, {name: value for name, value in model.items() if name not in fields})
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for key in ("subtract", "divide"):
+            numbers = getattr(self.recipe.preprocessing, key)
+            if isinstance(numbers, list) and len(numbers) != self.dataset.channels:
+                raise ValueError(
+                    f"recipe.preprocessing.{key} should be one number, or a list with one for each of the "
+                    f"{self.dataset.channels} channels"
+                )
         if self.recipe.flip and not self.dataset.flip:
             raise ValueError(
                 f"recipe.flip=true, but mirroring can change the class of an image of {self.dataset.name}. "

@@ -4,13 +4,13 @@ experiments/data/downloads.py: abea1562d655
 experiments/data/folder.py: de02f9bdda4a
 experiments/data/folder_cache.py: e9d1cb10a7ee
 experiments/data/formats.py: f5098e4a9cc7
-experiments/data/images.py: 54226f10cdb4
+experiments/data/images.py: fc16fdc0b85f
 experiments/data/layout.py: c4ffdc9a06d7
 experiments/data/overview.py: a7b6559eab9d
 experiments/data/pixels.py: 53e9e3423215
 experiments/data/preprocessing.py: 8f72b7304a74
 experiments/data/sources.py: ee4222b79163
-experiments/data/splits.py: 346251528af1
+experiments/data/splits.py: 4abb72ce75c9
 experiments/data/tabular.py: 6ff94b2d3640
 experiments/data/tree.py: 93a2f69a806c
 experiments/evaluation/metrics.py: fdf4b9358807
@@ -22,7 +22,7 @@ experiments/pinoise/exact.py: f455a458aaa6
 experiments/pinoise/inputs.py: 9ddc816557c1
 experiments/pinoise/residuals.py: 7e032897f030
 experiments/streams.py: bdde3669f3bd
-experiments/studies/network/loading.py: 314d60a3a39d
+experiments/studies/network/loading.py: 28e0012248d3
 experiments/studies/network/runner.py: d2c2ac61d833
 experiments/studies/tabular/dimension.py: 7cf4e0c682cb
 experiments/studies/tabular/rectify.py: 4da747735b7d
@@ -30,9 +30,9 @@ experiments/studies/tabular/resonance.py: ad8a1a835528
 experiments/studies/tabular/runner.py: 70f6ed12ff16
 experiments/studies/tabular/schema.py: bcea03c3d473
 experiments/training/checkpoints.py: 67c674325a74
-experiments/training/checks/cache.py: 0cd44ffe1912
+experiments/training/checks/cache.py: 933d5496f267
 experiments/training/checks/fast_path.py: 8ed35420d999
-experiments/training/checks/preflight.py: 6221ec3a3674
+experiments/training/checks/preflight.py: f8f6067839b3
 experiments/training/checks/treatment.py: 09e24ef3627a
 experiments/training/checks/trial.py: 4cec3194f7fd
 experiments/training/consumers.py: b425eed04904
@@ -41,7 +41,7 @@ experiments/training/fast/hardware.py: 67929614feb9
 experiments/training/fast/tuning.py: bc546197d518
 experiments/training/layers.py: 10ff2aa6c4f3
 experiments/training/method.py: b21e4951609f
-experiments/training/optimizers.py: 40d7ab6cbf9c
+experiments/training/optimizers.py: ade4661c7529
 experiments/training/setup.py: 6fdb978ef80b
 experiments/training/train.py: 16bbaaabab30
 models/caffe.py: 180a554f649a
@@ -53,6 +53,7 @@ models/linear.py: 7cabc48ce195
 models/nin.py: b326912741ba
 models/perceptron.py: 7f3e55f766f2
 models/plain_svhn.py: ffdbf40adf87
+models/pretrained.py: b79d0ee2323f
 models/resnet.py: 4ca9e673ef89
 regularizers/arguments.py: 7882750f2b84
 regularizers/base.py: 482381fe1620

@@ -17,6 +17,7 @@ from goodnoise.experiments.data.folder_cache import Cached, cached_folder, file_
 from goodnoise.experiments.data.formats import Decoded
 from goodnoise.experiments.data.layout import Listing, list_folder
 from goodnoise.experiments.data.pixels import Form
+from goodnoise.experiments.data.splits import drawn_rows
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.files import replacing, write_text
 
@@ -48,6 +49,15 @@ def load_images(dataset: ImageDataset, options: Options) -> Loaded:
         if getattr(dataset, key) != value:
             raise UserError(f"dataset.{key} is a fact of {dataset.name}'s files, and must stay {value}")
     return Loaded(data, dataset.checksum)
+
+
+def training_size(dataset: ImageDataset, options: Options) -> int:
+    """How many images a run trains on, which is the same for every seed. Only if need be are they loaded."""
+    if not (dataset.generated or dataset.path):
+        assert dataset.full_size
+        if dataset.subset or not dataset.validation:
+            return dataset.subset or dataset.full_size
+    return len(drawn_rows(load_images(dataset, options).data, dataset, seed=0)[0])
 
 
 def announce_folder(dataset: ImageDataset, options: Options) -> Loaded:

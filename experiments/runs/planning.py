@@ -17,6 +17,7 @@ from goodnoise.experiments.config.schema import Target, digest
 from goodnoise.experiments.config.table import DEFAULT, Grid, Label, Presentation, Selector, Table, load_table
 from goodnoise.experiments.data.images import announce_folder
 from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.runs.completing import completed
 from goodnoise.experiments.runs.runner import Run
 from goodnoise.experiments.store.keys import declared_versions, fingerprint, run_key, superseded_fingerprints
 from goodnoise.experiments.store.specs import (
@@ -244,6 +245,7 @@ def _cells(
             used |= applied.keys()
             if (source := repr(experiment.dataset)) not in checksums:
                 checksums[source] = _data_checksum(experiment, options)
+            experiment = completed(experiment, applied, options)
             metric = experiment.metric
             cell = Cell(
                 axes={

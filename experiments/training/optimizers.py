@@ -1,5 +1,6 @@
 """The optimizer that a recipe names, and its learning rate, which is a pure function of the step."""
 
+import math
 from collections import defaultdict
 from fnmatch import fnmatchcase
 from typing import Any
@@ -84,3 +85,17 @@ def set_learning_rate(optimizer: Optimizer, recipe: Recipe, step: int) -> None:
     rate, previous = learning_rate(recipe, step), learning_rate(recipe, max(step - 1, 0))
     for group in optimizer.param_groups:
         group["lr"], group["previous_lr"] = rate * group["lr_multiplier"], previous * group["lr_multiplier"]
+
+
+def warmup_cosine(step: int, steps: int, warmup: float = 0.1) -> float:
+    """A schedule's shape: a line up to 1 over the share `warmup` of the steps, then half a cosine wave down.
+
+    It would be 0 one step before the first and one after the last, so that no step is wasted.
+    """
+    if not 0 <= warmup < 1:
+        raise ValueError(f"warmup should be a share of the steps, from 0 to below 1, got {warmup!r}")
+    rising = int(warmup * steps)
+    if step < rising:
+        return (step + 1) / rising
+    # This is (1 + cos x) / 2, in a form that rounding never turns into 0.
+    return math.cos(math.pi / 2 * (step - rising) / (steps - rising)) ** 2

@@ -92,7 +92,7 @@ def load_network(folder: RunFolder, device: torch.device) -> TrainedNetwork:
         raise UserError(f"{folder.path} holds no finished run of a network; `goodnoise runs` lists them.")
     form = Form(**{key: value for key, value in record.settings["dataset"].items() if key in Form._fields})
     shape, classes = (form.channels, form.size, form.size), record.classes
-    settings = Network.model_validate(record.settings["model"])
+    settings = Network.model_validate(record.settings["model"]).without_pretraining()
     regularizers = acting(read_regularizer(record.settings.get("regularizer")), settings.stages)
     state = {f"model.{name}": tensor for name, tensor in _read(folder.weights).items()}
     if any(isinstance(regularizer, ClassSettings) for regularizer in regularizers):

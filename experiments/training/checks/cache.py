@@ -17,6 +17,7 @@ import torch
 from goodnoise import models, regularizers
 from goodnoise.experiments import training
 from goodnoise.experiments.config.network import NetworkExperiment
+from goodnoise.experiments.config.pretrained import TIMM
 from goodnoise.experiments.config.regularizers import LayerSettings, RegularizerSettings
 from goodnoise.experiments.config.schema import Target, digest
 from goodnoise.experiments.files import write_text
@@ -74,6 +75,8 @@ def _code_of(regularizer: RegularizerSettings, stages: list[str]) -> list[object
 
 def _library_version(target: Target) -> str:
     target.partial()  # imports it
+    if target.target == TIMM:
+        return metadata.version("timm")
     return str(getattr(sys.modules[target.target.partition(".")[0]], "__version__", ""))
 
 

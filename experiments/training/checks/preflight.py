@@ -8,10 +8,12 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
+from goodnoise.experiments.config.datasets import ImageDataset
 from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.config.noise import Noise
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.regularizers import LayerSettings, RegularizerSettings, parts_of
+from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import check_whitening
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.errors import UserError, blamed_on
@@ -22,12 +24,14 @@ from goodnoise.experiments.training.checks.trial import trial_trainer
 from goodnoise.experiments.training.fast.hardware import choose_device, choose_tuning, count_gpus
 from goodnoise.experiments.training.fast.tuning import Tuning
 from goodnoise.experiments.training.optimizers import build_optimizer, set_learning_rate
-from goodnoise.experiments.training.train import Trainer
+from goodnoise.experiments.training.train import CURVE_POINTS, Trainer
 
 _TIMED_SECONDS = 0.3
 _LARGEST_TIMED_BATCH = 64
 _COMPILED_SHARE = 0.65  # of an eager step's time
 _COMPILING_SECONDS = 90
+_PREDICTIONS_A_STEP = 3  # images that are predicted in the time that training takes for one
+_USUAL_PREDICTIONS = 30_000
 
 
 def estimate(
@@ -38,6 +42,7 @@ def estimate(
     turns = math.ceil(jobs / count_gpus(options.device)) if device.type == "cuda" else 1
     tried: set[str] = set()
     per_image: dict[str, float] = {}
+    predictions: dict[str, int] = {}
     seconds = []
     for experiment in experiments:
         dataset, recipe = experiment.dataset, experiment.recipe
@@ -49,11 +54,21 @@ def estimate(
             if kind not in per_image:
                 per_image[kind] = _seconds_a_step(experiment, device, tuning, batch) / batch * turns
         training = per_image[kind] * recipe.batch_size * recipe.steps
-        testing = per_image[kind] * (0 if dataset.generated else 10_000)
+        if repr(dataset) not in predictions:
+            predictions[repr(dataset)] = _predictions(dataset, options)
+        testing = per_image[kind] * predictions[repr(dataset)] / _PREDICTIONS_A_STEP
         seconds.append(
             testing + (training * _COMPILED_SHARE + _COMPILING_SECONDS if tuning.compiled else training)
         )
     return seconds
+
+
+def _predictions(dataset: ImageDataset, options: Options) -> int:
+    """About how many images a run predicts, for its curve and its results. Planning has read any folder."""
+    if dataset.generated or not dataset.path:
+        return 0 if dataset.generated else _USUAL_PREDICTIONS
+    tested = len(load_images(dataset, options).data.test_labels)
+    return CURVE_POINTS * min(tested, 1000) + 2 * tested
 
 
 def _try_what_is_new(
