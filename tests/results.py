@@ -46,7 +46,7 @@ def watch_figures(monkeypatch):
     figures, save = [], Figure.savefig
 
     def saved(figure, *arguments, **options):
-        figures.append(figure)
+        figures.extend([figure] * (figure not in figures))  # it is saved in two formats
         save(figure, *arguments, **options)
 
     monkeypatch.setattr(Figure, "savefig", saved)

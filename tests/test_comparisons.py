@@ -126,8 +126,8 @@ def test_each_kind_of_test_noise_has_a_panel(goodnoise, monkeypatch):
     noises = ("test_noise=salt_pepper,gaussian", "test_noise.level=0.1,0.2", "test_noise.sd=0.3,0.4")
     goodnoise("train", "-m", *TINY, *noises)
     assert [(axes.get_title(), axes.get_xlabel()) for axes in figures[0].axes] == [
-        ("test_noise=salt_pepper", "test_noise.level"),
-        ("test_noise=gaussian", "test_noise.sd"),
+        ("Test noise: salt and pepper", "Test noise level"),
+        ("Test noise: Gaussian", "Test noise sd"),
     ]
 
 

@@ -107,7 +107,7 @@ def test_results_hold_no_path_user_name_or_environment(goodnoise, monkeypatch, t
     assert [line["dataset.path"] for line in rows("results/sweeps/s/summary.csv")] == ["images", "images (2)"]
     for file in Path("results/sweeps/s").glob("summary.*"):
         secrets = rf"hunter2|{re.escape(str(tmp_path))}|\b{re.escape(getpass.getuser())}\b"
-        assert file.suffix == ".png" or not re.search(secrets, file.read_text(encoding="utf-8"))
+        assert file.suffix in (".png", ".pdf") or not re.search(secrets, file.read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from goodnoise.experiments.config.experiment import GROUPS
 from goodnoise.experiments.config.table import Label, Panel, Selector, selects
+from goodnoise.experiments.report.labels import setting_in_words, with_defaults
 from goodnoise.experiments.report.summaries import LOWEST, CellSummary
 from goodnoise.experiments.store.specs import TableSpec
 
@@ -67,6 +68,7 @@ def arrange(panel: Panel, summaries: Sequence[CellSummary], labels: Mapping[str,
         return tuple(summary.cell.axes.get(axis, "") for axis in axes)
 
     shown = [each for each in summaries if selects(panel.where, each.cell.axes)]
+    labels = with_defaults(labels, (each.cell.axes for each in shown))
     # An axis that `rows` and `columns` leave out must not let one cell hide another.
     placed = {*panel.rows, *panel.columns}
     loose = [
@@ -95,7 +97,7 @@ def panels_of(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[Panel]:
     panels = []
     for where in _comparable_parts(spec, summaries):
         shown = [each for each in summaries if selects(where, each.cell.axes)]
-        title = ", ".join(f"{axis}={values[0]}" for axis, values in where.items() if values[0])
+        title = ", ".join(setting_in_words(axis, values[0]) for axis, values in where.items() if values[0])
         axes = [axis for axis in spec.axes if any(axis in each.cell.axes for each in shown)]
         panel = _suited([axis for axis in axes if len(where.get(axis, [])) != 1], shown, spec.table.labels)
         panels.append(panel.model_copy(update={"where": where, "title": title}))

@@ -1,15 +1,16 @@
 """The learning curves of a sweep, from the runs that are at hand."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from goodnoise.experiments.report.labels import setting_in_words
 from goodnoise.experiments.report.style import COLOURS, drawing
 from goodnoise.experiments.report.summaries import CellSummary
 from goodnoise.experiments.report.tables import protocol
+from goodnoise.experiments.store.curves import ends_a_tenth, read_curve
 from goodnoise.experiments.store.keys import run_key
 from goodnoise.experiments.store.records import RunFolder
 from goodnoise.experiments.store.rows import Store
@@ -28,9 +29,11 @@ def plot_learning_curves(path: Path, spec: TableSpec, summaries: Sequence[CellSu
         folders = (folder for folder in store.get(cell.fingerprint, []) if folder.key in keys)
         if seeds := [curve for folder in folders if (curve := _read(folder)) is not None]:
             label = ", ".join(
-                f"{k}={v}" for k, v in cell.axes.items() if not k.startswith(("test_noise", "measure"))
+                setting_in_words(k, v)
+                for k, v in cell.axes.items()
+                if not k.startswith(("test_noise", "measure"))
             )
-            curves[label.replace("regularizer.", "")] = np.mean(seeds, axis=0)
+            curves[label] = np.mean(seeds, axis=0)
             counts.add(len(seeds))
     if not curves:
         return
@@ -56,12 +59,8 @@ def _read(folder: RunFolder) -> NDArray[np.float64] | None:
     record = folder.metrics.exists() and folder.record()
     if not (record and record.state == "finished"):
         return None
-    try:
-        with folder.metrics.open(newline="") as file:
-            rows = [
-                [float(row[k]) for k in ("step", "train_loss", "held_out_error")]
-                for row in csv.DictReader(file)
-            ]
-    except (ValueError, KeyError, TypeError):
+    steps = record.settings["recipe"]["steps"]
+    points = [point for point in read_curve(folder.metrics) if ends_a_tenth(point.step, steps)]
+    if len(points) != min(10, steps):
         return None
-    return np.array(rows).T if rows and rows[-1][0] == record.settings["recipe"]["steps"] else None
+    return np.array([[point.step, point.train_loss, point.held_out_error] for point in points], float).T

@@ -31,6 +31,9 @@ TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
 )
 TEMPLATES.filters |= {"md": escaping.markdown, "tex": escaping.latex}
+TEMPLATES.tests["best"] = lambda text: isinstance(text, tables.Best)
+
+_MARK_EXPLAINED = "The best setting for each data set and measure is marked, however small its lead."
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,10 @@ class Result:
 
     @cached_property
     def caption(self) -> str:
-        return " ".join([tables.caption(self.spec, self.summaries), *self.remarks])
+        marked = any(isinstance(text, tables.Best) for t in self.tables for row in t.rows for text in row)
+        return " ".join(
+            [tables.caption(self.spec, self.summaries), *[_MARK_EXPLAINED] * marked, *self.remarks]
+        )
 
     @cached_property
     def remarks(self) -> list[str]:

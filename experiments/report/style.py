@@ -26,12 +26,13 @@ _STYLE: Any = {
     "lines.markersize": 4,
     "text.parse_math": False,  # users' names may hold a $
     "axes.formatter.useoffset": False,
+    "pdf.fonttype": 42,  # many publishers refuse matplotlib's default, Type 3
 }
 
 
 @contextmanager
 def drawing(path: Path, title: str, caption: str) -> Iterator[Figure]:
-    """A figure to draw on and size, which is then titled, captioned and saved."""
+    """A figure to draw on and size, which is then titled, captioned, and saved as PNG and PDF."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(layout="constrained", dpi=120)
@@ -43,3 +44,9 @@ def drawing(path: Path, title: str, caption: str) -> Iterator[Figure]:
         figure.supxlabel("\n".join(footer), fontsize=8, color="#444444")
         with replacing(path) as file:
             figure.savefig(file, format="png", metadata={"Software": None})
+        figure.set_layout_engine("none")  # the PDF keeps the PNG's layout
+        with replacing(path.with_suffix(".pdf")) as file:
+            # Without a date or a version, the same results give the same bytes.
+            figure.savefig(
+                file, format="pdf", metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"])
+            )

@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from goodnoise.experiments.config.table import DEFAULT, Panel
+from goodnoise.experiments.config.table import DEFAULT, Panel, selects
 from goodnoise.experiments.console import counted
+from goodnoise.experiments.report.labels import axis_in_words, value_in_words
 from goodnoise.experiments.report.layout import arrange, panels_of
 from goodnoise.experiments.report.statistics import Estimate
 from goodnoise.experiments.report.summaries import CellSummary, lowest
@@ -19,6 +20,10 @@ _BUDGETS = {
     "quick": "Quick budget, a smaller protocol than the paper's",
     "smoke": "Smoke budget: a few steps on generated data, which show only that the pipeline works",
 }
+
+
+class Best(str):
+    """Text of the best setting. Every form of a table marks it."""
 
 
 class TextTable(NamedTuple):
@@ -35,6 +40,11 @@ def printed_tables(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[Te
 
 
 def _like_the_paper(spec: TableSpec, panel: Panel, summaries: Sequence[CellSummary]) -> TextTable:
+    best = _best([each for each in summaries if selects(panel.where, each.cell.axes)])
+
+    def text(summary: CellSummary) -> str:
+        return (Best if id(summary) in best else str)(_beside(summary, panel.digits))
+
     if panel.minima and panel.rows and panel.columns:
         for axis in (panel.columns[-1], panel.rows[-1]):
             summaries = [*summaries, *lowest(summaries, axis)]
@@ -48,21 +58,18 @@ def _like_the_paper(spec: TableSpec, panel: Panel, summaries: Sequence[CellSumma
             table.cells.get((key, column)) or (key == keys[0] and table.cells.get((loose, column)))
             for column in table.columns.keys
         )
-        rows.append(
-            [*table.rows.words(key), *(_beside(each, panel.digits) if each else "" for each in found)]
-        )
+        rows.append([*table.rows.words(key), *(text(each) if each else "" for each in found)])
     header = [*table.rows.names, *(table.columns.text(column) or "Ours" for column in table.columns.keys)]
     return TextTable(": ".join(filter(None, [panel.title, table.unit])), header, rows, len(table.rows.axes))
 
 
 def _a_row_a_setting(spec: TableSpec, summaries: Sequence[CellSummary]) -> TextTable:
     axes, validated = spec.axes, any(each.validation is not None for each in summaries)
-    notes = best_settings(summaries)
+    notes, best = best_settings(summaries), _best(summaries)
     digits = 2 if all("%" in each.cell.unit for each in summaries) else 4
     rows = [
         [
-            *(each.cell.axes.get(axis, "") for axis in axes),
-            _beside(each, digits),
+            *map(Best if id(each) in best else str, [*_place(each, axes), _beside(each, digits)]),
             str(each.result.n),
             interval(each.difference, digits, "+") if each.difference.n else "",
             *(["" if each.validation is None else f"{each.validation:.{digits}f}"] if validated else []),
@@ -70,17 +77,30 @@ def _a_row_a_setting(spec: TableSpec, summaries: Sequence[CellSummary]) -> TextT
         ]
         for each, note in zip(summaries, notes, strict=True)
     ]
-    header = [*axes, "Mean", "Seeds", "Against the baseline", *(["Validation"] if validated else []), "Note"]
+    names = map(axis_in_words, axes)
+    header = [*names, "Mean", "Seeds", "Against the baseline", *(["Validation"] if validated else []), "Note"]
     return TextTable(" / ".join(dict.fromkeys(each.cell.unit for each in summaries)), header, rows, len(axes))
+
+
+def _place(summary: CellSummary, axes: Sequence[str]) -> list[str]:
+    return [value_in_words(axis, summary.cell.axes.get(axis, "")) for axis in axes]
 
 
 def best_settings(summaries: Sequence[CellSummary]) -> list[str]:
     """A note for each setting: whether it is a baseline, and whether it is the best at its task."""
+    baselines, best = {id(each.baseline): "baseline" for each in summaries}, _best(summaries)
+    return [
+        "; ".join(notes[id(each)] for notes in (baselines, best) if id(each) in notes) for each in summaries
+    ]
+
+
+def _best(summaries: Sequence[CellSummary]) -> dict[int, str]:
+    """The settings that are best at their task, by `id`, and by what they were ranked."""
     tasks: dict[tuple[object, ...], list[CellSummary]] = {}
     for each in summaries:
         if each.by_seed and each.cell.better:
             tasks.setdefault(each.cell.task, []).append(each)
-    notes: dict[int, list[str]] = {id(each.baseline): ["baseline"] for each in summaries if each.baseline}
+    notes: dict[int, str] = {}
     for rivals in tasks.values():
         validated = all(each.validation is not None for each in rivals)
         scores = [each.validation_by_seed if validated else each.by_seed for each in rivals]
@@ -95,9 +115,8 @@ def best_settings(summaries: Sequence[CellSummary]) -> list[str]:
             each for each, total in zip(rivals, totals, strict=True) if math.isclose(total, top, rel_tol=1e-6)
         ]
         note = "best on validation" if validated else "best on test, so optimistic"
-        for each in best:
-            notes.setdefault(id(each), []).append(f"tied for {note}" if len(best) > 1 else note)
-    return ["; ".join(notes.get(id(each), [])) for each in summaries]
+        notes |= dict.fromkeys(map(id, best), f"tied for {note}" if len(best) > 1 else note)
+    return notes
 
 
 def _beside(summary: CellSummary, digits: int) -> str:

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from goodnoise.experiments.console import console, say
 from goodnoise.experiments.report.result import Result
-from goodnoise.experiments.report.tables import TextTable
+from goodnoise.experiments.report.tables import Best, TextTable
 from goodnoise.experiments.report.verdicts import Verdicts, printed_claims
 
 _MOST_ROWS = 60
@@ -21,7 +21,7 @@ def show_result(result: Result) -> None:
         if len(hidden) > len(noted):
             say(f"{len(hidden) - len(noted):,} more lines are in {result.file('csv')}.")
     console.print(f"\n{result.caption}")
-    kinds = [kind for kind in ("csv", "md", "tex", "runs.csv") if result.file(kind).exists()]
+    kinds = [kind for kind in ("pdf", "csv", "md", "tex", "runs.csv") if result.file(kind).exists()]
     say(f"\nWritten: {result.file('png')}, and its .{', .'.join(kinds)}")
 
 
@@ -46,10 +46,17 @@ def show_table(table: TextTable) -> None:
     ]
     shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     for row in table.rows:
-        shown.add_row(*map(Text, row))
+        shown.add_row(*(_styled(text, is_number=i >= table.stub) for i, text in enumerate(row)))
     say(f"\n{table.title}" if table.title else "")
     if console.is_terminal:
         console.print(shown)
     else:  # a log or a pipe has no edge to fold numbers at
         lines = console.render_lines(shown, console.options.update(width=10_000), pad=False)
         say("\n".join("".join(segment.text for segment in line).rstrip() for line in lines))
+
+
+def _styled(text: str, is_number: bool) -> Text:
+    """The best number gets a star too, since a log shows no bold."""
+    if not isinstance(text, Best):
+        return Text(text)
+    return Text(f"*{text}" if is_number else text, style="bold")

@@ -89,7 +89,8 @@ def set_aside(new: TableSpec, folder: Path, results_dir: Path) -> Path | None:
         aside = results_dir / "custom" / f"{folder.name}-{new.name}-{mark}"
         old = old.model_copy(update={"command": "", "differences": "an earlier form of the table"})
     aside.mkdir(parents=True, exist_ok=True)
-    for name in [*(f"{new.name}.{kind}" for kind in ("runs.csv", "seeds.csv", "png")), "learning_curves.png"]:
+    plots = (f"{plot}.{kind}" for plot in (new.name, "learning_curves") for kind in ("png", "pdf"))
+    for name in [f"{new.name}.runs.csv", f"{new.name}.seeds.csv", *plots]:
         if (folder / name).exists():
             shutil.copyfile(folder / name, aside / name)
     write_text(aside / plan_file.name, old.as_json())
