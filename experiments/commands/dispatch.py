@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     if names and arguments.command not in ("reproduce", "data", "evaluate"):
         raise UserError(f"cannot read {names[0]!r}: settings are written key=value, with no spaces")
     with composing(arguments.config_dir) as composer:
-        command = read_command(settings, composer)
+        command = read_command(settings, composer, default_trials=arguments.command == "compare")
         if not (arguments.cfg or arguments.info):
             with stopping_at(command.options.stop_time) as out_of_time:
                 try:

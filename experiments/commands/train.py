@@ -2,6 +2,7 @@
 
 from goodnoise.experiments.commands.invocation import Invocation, exit_code
 from goodnoise.experiments.commands.publishing import carry_out, say_superseded
+from goodnoise.experiments.config.search import is_swept
 from goodnoise.experiments.console import duration, say
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.runs.pending import PendingRuns
@@ -12,7 +13,7 @@ from goodnoise.experiments.store.records import RunFolder, stored_runs
 def main(invocation: Invocation) -> int:
     command, composer = invocation.command, invocation.composer
     multirun = invocation.flags.multirun
-    swept = [key for key, values in command.overrides.items() if len(values) > 1]
+    swept = [key for key, values in command.overrides.items() if is_swept(values)]
     swept += ["seed"] if command.listed_seeds else []
     if swept and not multirun:
         raise UserError(f"{swept[0]} has several values. To sweep them, add -m.")

@@ -7,6 +7,7 @@ from typing import Any
 from goodnoise.experiments.config import overrides
 from goodnoise.experiments.config.composer import Composer
 from goodnoise.experiments.config.options import Options
+from goodnoise.experiments.config.search import intervals_in, is_swept
 from goodnoise.experiments.errors import UserError
 
 # Hydra composes and launches. The sweep, the output folders and the logs are goodnoise's own.
@@ -21,7 +22,9 @@ _HYDRA_SETTINGS_THAT_ACT = (
 
 @dataclass(frozen=True)
 class Command:
-    overrides: dict[str, list[Any]]  # what may change a result; a key with several values is swept
+    overrides: dict[
+        str, list[Any]
+    ]  # what may change a result; a key with several values or an interval is swept
     hydra: dict[str, Any]
     options: Options
     listed_seeds: list[int]
@@ -32,7 +35,8 @@ class Command:
         return self.listed_seeds or range(first, first + (self.options.seeds or default))
 
 
-def read_command(arguments: Sequence[str], composer: Composer) -> Command:
+def read_command(arguments: Sequence[str], composer: Composer, default_trials: bool = False) -> Command:
+    """`default_trials` says that the command can search an interval without `trials`."""
     settings, hydra = {}, {}
     options: dict[str, Any] = {}
     seeds: list[int] = []
@@ -44,15 +48,15 @@ def read_command(arguments: Sequence[str], composer: Composer) -> Command:
         if name == "seed":  # `seed` and `++seed` are one setting, whose last mention counts
             seeds = []
             options.pop("seed", None)
-        if name == "seed" and len(values) > 1:
+        if name == "seed" and is_swept(values):
             if wrong := [seed for seed in values if type(seed) is not int or seed < 0]:
-                raise UserError(f"seed={wrong[0]!r} is not allowed: it should be a whole number from 0 up")
+                raise UserError(f"seed={wrong[0]} is not allowed: it should be a whole number from 0 up")
             seeds = list(dict.fromkeys(values))
         elif name not in Options.model_fields and not for_hydra:
             settings[key] = values
         elif name in ("variant", "claim") and len(values) > 1:
             options[name] = values
-        elif len(values) > 1:
+        elif is_swept(values):
             raise UserError(f"{key} takes one value for the whole command, and cannot be swept")
         elif name in Options.model_fields:
             options[name] = values[0]
@@ -60,6 +64,11 @@ def read_command(arguments: Sequence[str], composer: Composer) -> Command:
             hydra[key] = values[0]
     if seeds and options.get("seeds"):
         raise UserError("give either a list, as in seed=0,1,2, or a count, as in seeds=3")
+    if (intervals := intervals_in(settings)) and options.get("trials") is None and not default_trials:
+        raise UserError(
+            f"{next(iter(intervals))} is an interval. To search it, use `train -m` with a number of "
+            "trials, such as trials=16."
+        )
     if hydra:
         composer.whole(hydra)  # refuses a wrong one now, even if there turns out to be nothing to launch
     names_seeds = bool(seeds or "seed" in options or options.get("seeds"))

@@ -9,6 +9,7 @@ import hydra
 
 from goodnoise.experiments.config import overrides
 from goodnoise.experiments.config.composer import composing
+from goodnoise.experiments.config.search import is_swept
 from goodnoise.experiments.errors import UserError
 
 
@@ -16,7 +17,7 @@ def ask_hydra(arguments: Namespace, settings: Sequence[str]) -> int:
     """`--cfg` and `--info` are Hydra's own. It reads them from `sys.argv`."""
     with composing(arguments.config_dir) as composer:
         given = overrides.parse(settings, composer.loader)
-        if swept := [key for key, values in given.items() if len(values) > 1]:
+        if swept := [key for key, values in given.items() if is_swept(values)]:
             flag = "--cfg" if arguments.cfg else "--info"
             raise UserError(f"{flag} shows the config of one run, even with -m. Give {swept[0]} one value.")
         implied = composer.implied_augmentation({key: values[0] for key, values in given.items()})

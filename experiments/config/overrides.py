@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -10,9 +11,17 @@ from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, Override, Quote, QuotedString, RangeSweep
+from hydra.core.override_parser.types import (
+    ChoiceSweep,
+    IntervalSweep,
+    Override,
+    Quote,
+    QuotedString,
+    RangeSweep,
+)
 from hydra.errors import HydraException
 
+from goodnoise.experiments.config.search import Interval
 from goodnoise.experiments.errors import UserError
 
 LARGEST_SWEEP = 100_000
@@ -21,7 +30,7 @@ _ALWAYS_TEXT = ("data_dir", "runs_dir", "results_dir", "name")
 
 
 def parse(arguments: Sequence[str], loader: ConfigLoader) -> dict[str, list[Any]]:
-    """Each key, with its `+` or `~`, and its values: one, or those of a sweep.
+    """Each key, with its `+` or `~`, and its values: one, those of a sweep, or an `Interval`.
 
     As in Hydra, a key's last mention counts, and mappings are merged.
     """
@@ -49,8 +58,8 @@ def parse(arguments: Sequence[str], loader: ConfigLoader) -> dict[str, list[Any]
 
 
 def _values_of(override: Override, parser: OverridesParser) -> list[Any]:
-    if override.is_interval_sweep():
-        raise UserError(f"{override.input_line}: a sweep needs a list of values or range(), not an interval")
+    if isinstance(sweep := override.value(), IntervalSweep):
+        return [_interval(sweep, str(override.input_line))]
     if not override.is_sweep_override():
         return [override.value()]
     items = list(itertools.islice(override.sweep_string_iterator(), LARGEST_SWEEP + 1))
@@ -61,6 +70,19 @@ def _values_of(override: Override, parser: OverridesParser) -> list[Any]:
         int(item) if re.fullmatch(r"[1-9]\d*", item) else parser.parse_override(f"x={item}").value()
         for item in items
     ]
+
+
+def _interval(sweep: IntervalSweep, typed: str) -> Interval:
+    low, high = sweep.start, sweep.end
+    assert low is not None
+    assert high is not None
+    if unknown := sweep.tags - {"log"}:
+        raise UserError(f"{typed}: the tag {min(unknown)} would have no effect. The only tag is log.")
+    if not -math.inf < low < high < math.inf:
+        raise UserError(f"{typed}: an interval goes from a finite number to a larger one")
+    if sweep.tags and low <= 0:
+        raise UserError(f"{typed}: an interval on the log scale must start above 0")
+    return Interval(low, high, log=bool(sweep.tags), whole=isinstance(sweep.end, int))
 
 
 def _sort_by_values(hydras_sort: Callable[..., Any], *arguments: Any, **named: Any) -> Any:

@@ -90,7 +90,7 @@ def arrange(panel: Panel, summaries: Sequence[CellSummary], labels: Mapping[str,
 
 
 def panels_of(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[Panel]:
-    """The table's own that have cells, or else some that suit the axes: a heat map, curves or bars."""
+    """The table's own that have cells, or one for each searched axis, or else one that suits the axes."""
     own = [p for p in spec.table.panels if any(selects(p.where, each.cell.axes) for each in summaries)]
     if own or not summaries:
         return own
@@ -99,8 +99,12 @@ def panels_of(spec: TableSpec, summaries: Sequence[CellSummary]) -> list[Panel]:
         shown = [each for each in summaries if selects(where, each.cell.axes)]
         title = ", ".join(setting_in_words(axis, values[0]) for axis, values in where.items() if values[0])
         axes = [axis for axis in spec.axes if any(axis in each.cell.axes for each in shown)]
-        panel = _suited([axis for axis in axes if len(where.get(axis, [])) != 1], shown, spec.table.labels)
-        panels.append(panel.model_copy(update={"where": where, "title": title}))
+        varying = [axis for axis in axes if len(where.get(axis, [])) != 1]
+        listed = [axis for axis in varying if axis not in spec.searched]
+        suited = [
+            Panel(rows=[axis], columns=listed, log_x=scale == "log") for axis, scale in spec.searched.items()
+        ] or [_suited(varying, shown, spec.table.labels)]
+        panels += [panel.model_copy(update={"where": where, "title": title}) for panel in suited]
     return panels
 
 

@@ -17,6 +17,7 @@ from goodnoise.experiments.report.layout import Arranged, Key, Side, arrange, pa
 from goodnoise.experiments.report.statistics import Estimate
 from goodnoise.experiments.report.style import COLOURS, MARKERS
 from goodnoise.experiments.report.summaries import CellSummary
+from goodnoise.experiments.report.trials import plot_trials
 from goodnoise.experiments.store.specs import TableSpec
 
 _MOST_TICKS = 16
@@ -37,11 +38,14 @@ def plot_panels(figure: Figure, spec: TableSpec, summaries: Sequence[CellSummary
     across = max(1, len(drawn) if len(drawn) <= 3 else 2 if len(drawn) == 4 else 3)
     down = max(1, math.ceil(len(drawn) / across))
     bars = max((len(table.cells) for table, _ in drawn if table.panel.plot in ("bars", "gains")), default=0)
-    figure.set_size_inches(max(6.5, 4.6 * across, min(12, 0.17 * bars)), 3.9 * down)
+    figure.set_size_inches(max(6.5, 4.6 * across, min(12, 0.17 * bars * (not spec.searched))), 3.9 * down)
     for place, (table, of_paper) in enumerate(drawn, 1):
         axes = figure.add_subplot(down, across, place)
         axes.set_title(table.panel.title)
-        if table.panel.plot == "heatmap":
+        if spec.searched:
+            plot_trials(axes, table.panel, summaries)
+            _legend(axes, "")
+        elif table.panel.plot == "heatmap":
             _heatmap(axes, table, the_paper if of_paper else "")
         else:
             _series(axes, table, the_paper)

@@ -14,7 +14,9 @@ from goodnoise.experiments.config.experiment import GROUPS, Experiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.overrides import as_text, check_size, command_line, flattened, for_display
 from goodnoise.experiments.config.schema import Target, digest
+from goodnoise.experiments.config.search import draw_trials, intervals_in
 from goodnoise.experiments.config.table import DEFAULT, Grid, Label, Presentation, Selector, Table, load_table
+from goodnoise.experiments.config.whole_numbers import fitted_to_setting
 from goodnoise.experiments.data.images import announce_folder
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.runs.completing import completed
@@ -24,6 +26,7 @@ from goodnoise.experiments.store.specs import (
     Cell,
     TableSpec,
     baseline_of_sweep,
+    on_validation,
     picked,
     reproducing,
     spec_name,
@@ -131,18 +134,31 @@ def plan_table(name: str, command: Command, composer: Composer, variant: str = D
 
 
 def plan_sweep(command: Command, composer: Composer) -> Plan:
+    """Every combination of the lists, at each trial of the intervals."""
     options, seeds = command.options, command.seeds(1)
-    grid = Grid(axes={key: values for key, values in command.overrides.items() if len(values) > 1})
-    check_size(grid.size * len(seeds))
-    planned = _cells(Table(grids=[grid], budget=options.budget), command.overrides, composer, options)
+    intervals = intervals_in(command.overrides)
+    if options.trials and not intervals:
+        raise UserError(
+            f"trials={options.trials} needs an interval to draw from, as in 'recipe.lr=interval(0.01,0.1)'. "
+            "Lists are swept whole without it."
+        )
+    listed = {key: values for key, values in command.overrides.items() if len(values) > 1}
+    check_size(Grid(axes=listed).size * len(seeds) * (options.trials or 1))
+    ranges = {
+        key: fitted_to_setting(key, each, command.overrides, composer) for key, each in intervals.items()
+    }
+    grids = [Grid(axes=listed | _as_axes(trial)) for trial in draw_trials(ranges, options.trials or 1)]
+    planned = _cells(Table(grids=grids, budget=options.budget), command.overrides, composer, options)
     cells = [each.cell for each in planned]
     budget = {} if options.budget == "paper" else {"budget": [options.budget]}
-    name = options.name or _slug(" ".join(grid.axes) or "seeds", sorted(_results_of(planned)))
+    stated = budget | command.overrides | ({"trials": [options.trials]} if intervals else {})
+    name = options.name or slug(" ".join(grids[0].axes) or "seeds", sorted(_results_of(planned)))
     spec = TableSpec(
         name="summary",
         budget=options.budget,
-        command=f"goodnoise train -m {typed(budget | command.overrides, composer.config_dir)}".strip(),
+        command=f"goodnoise train -m {typed(stated, composer.config_dir)}".strip(),
         sweep=True,
+        searched={key.lstrip("+"): "log" if each.log else "linear" for key, each in intervals.items()},
         table=_with_codes_marked(
             Presentation(title=f"Sweep {name}", baseline=baseline_of_sweep(cells)), planned
         ),
@@ -150,6 +166,25 @@ def plan_sweep(command: Command, composer: Composer) -> Plan:
         versions=declared_versions(),
     )
     return Plan(spec, options.results_dir / "sweeps" / name, planned, planned, seeds)
+
+
+def plan_points(
+    points: Sequence[Mapping[str, Any]],
+    fixed: Mapping[str, Any],
+    seeds: Sequence[int],
+    composer: Composer,
+    options: Options,
+) -> Plan:
+    """A cell for each of the points, in their order, for a command that writes its own results."""
+    table = Table(grids=[Grid(axes=_as_axes(point)) for point in points], budget=options.budget)
+    planned = _cells(table, _as_axes(fixed), composer, options)
+    cells = [each.cell for each in planned]
+    spec = TableSpec(name="points", budget=options.budget, command="", table=Presentation(), cells=cells)
+    return Plan(spec, options.results_dir, planned, planned, seeds)
+
+
+def _as_axes(point: Mapping[str, Any]) -> dict[str, list[Any]]:
+    return {key: [value] for key, value in point.items()}
 
 
 def _picks_and_changes(
@@ -174,7 +209,7 @@ def _picks_and_changes(
 def _custom_name(changes: Mapping[str, list[Any]], planned: Sequence[PlannedCell], options: Options) -> str:
     # The path alone does not say which images a folder holds.
     data = sorted({each.data_checksum for each in planned if getattr(each.experiment.dataset, "path", None)})
-    return _slug(f"{options.budget} {command_line(changes)}", sorted(changes.items()), data)
+    return slug(f"{options.budget} {command_line(changes)}", sorted(changes.items()), data)
 
 
 def _config_dir_if_used(name: str, planned: Sequence[PlannedCell], composer: Composer) -> Path | None:
@@ -256,7 +291,9 @@ def _cells(
                 superseded=superseded_fingerprints(experiment, checksums[source]),
                 result_name=experiment.result_name,
                 metric=metric.name,
-                unit=metric.unit,
+                unit=on_validation(metric.unit)
+                if getattr(experiment, "scored_on", "") == "validation"
+                else metric.unit,
                 better=metric.better,
                 paper=None if options.budget == "smoke" else paper,
             )
@@ -271,7 +308,7 @@ def _cells(
 def _with_values(grid: Grid, changes: Mapping[str, list[Any]], baseline: Selector) -> Grid:
     """The grid with the user's values on its axes, and the baseline's kept."""
     axes = dict(grid.axes)
-    for axis in axes.keys() & changes.keys():
+    for axis in axes.keys() & (changes.keys() - intervals_in(changes)):
         kept = [value for value in axes[axis] if as_text(value) in baseline.get(axis, [])]
         axes[axis] = kept if kept == axes[axis] else kept + changes[axis]
     return grid if axes == grid.axes else Grid(axes=axes, settings=grid.settings)
@@ -314,5 +351,5 @@ def _results_of(planned: Sequence[PlannedCell]) -> list[tuple[str, str]]:
     return [each.cell.result_key for each in planned]
 
 
-def _slug(words: str, *exact: object) -> str:
+def slug(words: str, *exact: object) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_.]+', '-', words).strip('-.')[:60]}-{digest([words, *exact])[:6]}"

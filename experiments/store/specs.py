@@ -62,6 +62,7 @@ class TableSpec(Settings):
         name: of its files. A variant other than the default follows the table's name after a dot.
         command: what makes it, but for the seeds. Empty if only its cells' settings say that.
         differences: the overrides that make it a custom result.
+        searched: the axes that a sweep's trials were drawn along, and the scale of each.
         pictured: its PNG shows data or models, which the cells cannot redraw.
         claimed: the cells in the table's own metric, which the claims keep if `measure=` shows another.
         versions: of the components that were above version 1 when it was planned.
@@ -73,6 +74,7 @@ class TableSpec(Settings):
     command: str
     differences: str = ""
     sweep: bool = False
+    searched: dict[str, Literal["linear", "log"]] = {}
     pictured: bool = False
     table: Presentation
     cells: list[Cell]
@@ -134,6 +136,12 @@ def _from_format_1(values: dict[str, Any]) -> None:
         values["table"]["labels"].setdefault("regularizer.layers", {})["numeric"] = False
     if values["sweep"]:
         values["table"]["baseline"] = baseline_of_sweep([Cell(**cell) for cell in values["cells"]])
+
+
+def on_validation(unit: str) -> str:
+    """A metric's unit, for a number that is not the test set's."""
+    name = unit.removeprefix("Test ")
+    return unit if unit.startswith("Validation ") else f"Validation {name}"
 
 
 def sets_the_task(axis: str) -> bool:
