@@ -7,11 +7,14 @@ INSTALLED := $(VENV)/.installed
 TABLES := $(basename $(notdir $(wildcard conf/table/*.yaml)))
 SETTINGS = $(if $(BUDGET),budget=$(BUDGET)) $(if $(SEEDS),seeds=$(SEEDS)) $(if $(JOBS),jobs=$(JOBS)) $(ARGS)
 
-.PHONY: demo install all report data test test-compiler test-slurm test-install soak lint same-results bench help $(TABLES)
+.PHONY: demo compare install all report data test test-compiler test-slurm test-install soak lint same-results bench help $(TABLES)
 .NOTPARALLEL:
 
 demo: $(INSTALLED) ## the default: a small Table 5 on 5,000 digits, with no download
 	$(BIN)/goodnoise reproduce table5 dataset=mnist5k recipe.steps=300 name=demo $(SETTINGS)
+
+compare: $(INSTALLED) ## which regularizer helps a LeNet on 500 digits? A few minutes, with no download
+	$(BIN)/goodnoise compare dataset=mnist5k dataset.train_size=500 recipe.steps=400 name=demo $(SETTINGS)
 
 install: $(INSTALLED) ## only the set-up
 
