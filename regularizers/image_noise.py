@@ -36,6 +36,11 @@ def uniform(images: Tensor, low: float, high: float, generator: torch.Generator 
     return _added(images, _floats(images).uniform_(255 * low, 255 * high, generator=generator))
 
 
+def check_images(images: Tensor) -> None:
+    if images.dtype != torch.uint8 or images.dim() != 4:
+        raise ValueError(f"images must be uint8, N x C x H x W, got {images.dtype}, {tuple(images.shape)}")
+
+
 def _check_level(level: object) -> None:
     if isinstance(level, bool) or not (isinstance(level, Real) and 0 <= float(level) <= 1):
         raise ValueError(f"level must be a probability from 0 to 1, got {level!r}")
@@ -46,8 +51,7 @@ def _per_pixel(images: Tensor, generator: torch.Generator | None) -> Tensor:
 
 
 def _floats(images: Tensor) -> Tensor:
-    if images.dtype != torch.uint8 or images.dim() != 4:
-        raise ValueError(f"images must be uint8, N x C x H x W, got {images.dtype}, {tuple(images.shape)}")
+    check_images(images)
     return torch.empty(images.shape, device=images.device)
 
 

@@ -13,7 +13,10 @@ experiments/data/sources.py: ee4222b79163
 experiments/data/splits.py: 4abb72ce75c9
 experiments/data/tabular.py: 6ff94b2d3640
 experiments/data/tree.py: 93a2f69a806c
-experiments/evaluation/metrics.py: fdf4b9358807
+experiments/evaluation/code_digests.py: 59cfac14a203
+experiments/evaluation/conditions.py: aa32920a5534
+experiments/evaluation/evaluated.py: 9c7591ea92fd
+experiments/evaluation/metrics.py: 1ebc91b1e904
 experiments/evaluation/predictions.py: 9446d13c44d0
 experiments/evaluation/results.py: 52e5119bdc81
 experiments/generators.py: 1532df5096a2
@@ -22,6 +25,7 @@ experiments/pinoise/exact.py: f455a458aaa6
 experiments/pinoise/inputs.py: 9ddc816557c1
 experiments/pinoise/residuals.py: 7e032897f030
 experiments/streams.py: bdde3669f3bd
+experiments/studies/network/evaluating.py: daac444e38ff
 experiments/studies/network/loading.py: 28e0012248d3
 experiments/studies/network/runner.py: d2c2ac61d833
 experiments/studies/tabular/dimension.py: 7cf4e0c682cb
@@ -58,11 +62,12 @@ models/resnet.py: 4ca9e673ef89
 regularizers/arguments.py: 7882750f2b84
 regularizers/base.py: 482381fe1620
 regularizers/boxes.py: 53be56de4666
+regularizers/corruptions.py: d34d998ea9dd
 regularizers/cutmix.py: 0cc3c96cc75c
 regularizers/cutout.py: dfdf3a3d5358
 regularizers/dimension_noise.py: 61c77bf74f6b
 regularizers/gaussian.py: feeed6bf0267
-regularizers/image_noise.py: aa59d938baa2
+regularizers/image_noise.py: 60c1c8b5d4e6
 regularizers/kernels/cpu_swaps.py: 1407d758a5c2
 regularizers/kernels/cuda_swaps.py: 7aa2d9dbc79c
 regularizers/kernels/shuffle.py: 27c2fac38e78
@@ -73,6 +78,7 @@ regularizers/library_transform.py: 5db85632ca30
 regularizers/mixup.py: defab1e02e72
 regularizers/patchshuffle.py: d387a4f56338
 regularizers/per_image.py: 22a559522a63
+regularizers/plasma.py: d39896c2cfa2
 regularizers/random_erasing.py: bf274ea3ab73
 regularizers/rectifying_points.py: dc42e30249dc
 regularizers/sites.py: 58e9aab0bca4

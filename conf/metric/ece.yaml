@@ -1,0 +1,3 @@
+unit: Expected calibration error (%)
+better: lower
+function: {_target_: goodnoise.experiments.evaluation.metrics.ece}

@@ -1,0 +1,5 @@
+name: contrast
+_target_: goodnoise.regularizers.corruptions.contrast
+ratio: 1.0
+fresh: false
+severity: 3

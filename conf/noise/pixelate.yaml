@@ -1,0 +1,5 @@
+name: pixelate
+_target_: goodnoise.regularizers.corruptions.pixelate
+ratio: 1.0
+fresh: false
+severity: 3

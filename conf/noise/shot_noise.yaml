@@ -1,0 +1,5 @@
+name: shot_noise
+_target_: goodnoise.regularizers.corruptions.shot_noise
+ratio: 1.0
+fresh: false
+severity: 3

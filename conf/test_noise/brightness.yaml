@@ -1,0 +1,4 @@
+name: brightness
+_target_: goodnoise.regularizers.corruptions.brightness
+ratio: 1.0
+severity: 3

@@ -1,0 +1,4 @@
+name: defocus_blur
+_target_: goodnoise.regularizers.corruptions.defocus_blur
+ratio: 1.0
+severity: 3

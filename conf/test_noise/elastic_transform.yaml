@@ -1,0 +1,4 @@
+name: elastic_transform
+_target_: goodnoise.regularizers.corruptions.elastic_transform
+ratio: 1.0
+severity: 3

@@ -1,0 +1,4 @@
+name: fog
+_target_: goodnoise.regularizers.corruptions.fog
+ratio: 1.0
+severity: 3

@@ -1,0 +1,4 @@
+name: gaussian_noise
+_target_: goodnoise.regularizers.corruptions.gaussian_noise
+ratio: 1.0
+severity: 3

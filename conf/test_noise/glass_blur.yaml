@@ -1,0 +1,4 @@
+name: glass_blur
+_target_: goodnoise.regularizers.corruptions.glass_blur
+ratio: 1.0
+severity: 3

@@ -1,0 +1,4 @@
+name: impulse_noise
+_target_: goodnoise.regularizers.corruptions.impulse_noise
+ratio: 1.0
+severity: 3

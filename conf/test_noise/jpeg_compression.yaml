@@ -1,0 +1,4 @@
+name: jpeg_compression
+_target_: goodnoise.regularizers.corruptions.jpeg_compression
+ratio: 1.0
+severity: 3

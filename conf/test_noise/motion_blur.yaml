@@ -1,0 +1,4 @@
+name: motion_blur
+_target_: goodnoise.regularizers.corruptions.motion_blur
+ratio: 1.0
+severity: 3

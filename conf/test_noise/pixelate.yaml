@@ -1,0 +1,4 @@
+name: pixelate
+_target_: goodnoise.regularizers.corruptions.pixelate
+ratio: 1.0
+severity: 3

@@ -1,0 +1,4 @@
+name: zoom_blur
+_target_: goodnoise.regularizers.corruptions.zoom_blur
+ratio: 1.0
+severity: 3
