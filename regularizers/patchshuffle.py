@@ -109,6 +109,10 @@ class PatchShuffle(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.epsilon == 0:
             return x
+        return self._shuffled(x)
+
+    @torch.jit.unused  # so that the layer can be scripted for evaluation
+    def _shuffled(self, x: Tensor) -> Tensor:
         seed = _draw_seed(x, None) if self.seed is None else self.seed
         rows_and_columns = self.permute == "rows_and_columns"
         settings = Settings(

@@ -352,3 +352,33 @@ def test_the_kernels_draw_as_algorithm_1_does():
     assert len(orders) == 48
     assert torch.equal(orders, plain_orders)
     assert stats.chi2_contingency([counts.tolist(), plain_counts.tolist()]).pvalue > 0.001
+
+
+def test_torch_func_agrees_with_autograd():
+    layer, x = PatchShuffle(2, 1), torch.randn(1, 2, 4, 4)
+    layer.seed = torch.tensor(3)
+    expected = torch.autograd.functional.jacobian(layer, x)
+    assert not torch.equal(expected.view(32, 32), expected.view(32, 32).T)  # so the inverse would not pass
+    assert torch.equal(torch.func.jacrev(layer)(x), expected)
+    assert torch.equal(torch.func.jacfwd(layer)(x), expected)
+
+
+@pytest.mark.parametrize("randomness", ["same", "different"])
+def test_gradients_for_each_sample(randomness):
+    def loss(image):
+        shuffled = PatchShuffle(2, 1)(image)
+        return shuffled.square().sum() / 2, shuffled
+
+    images = torch.randn(3, 8, 8).expand(4, -1, -1, -1)
+    gradients, shuffled = torch.func.vmap(torch.func.grad(loss, has_aux=True), randomness=randomness)(images)
+    assert torch.equal(gradients, images)
+    assert not torch.equal(shuffled[0], images[0])
+    assert torch.equal(shuffled[0], shuffled[1]) == (randomness == "same")
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_scripted_it_evaluates_and_refuses_to_train():
+    scripted, x = torch.jit.script(nn.Sequential(PatchShuffle(2, 1)).eval()), torch.randn(2, 3, 4, 4)
+    assert torch.equal(scripted(x), x)
+    with pytest.raises(torch.jit.Error):
+        scripted.train()(x)

@@ -15,6 +15,7 @@ from goodnoise.experiments.errors import UserError
 from goodnoise.models import pretrained
 from goodnoise.regularizers import PatchShuffle, attach
 from tests.conftest import TINY, composed, run_folders
+from tests.test_docs import follow
 from tests.test_settings_act import planned
 
 RESNET = ("model=timm", "model.arch=test_resnet", "dataset=cifar10")
@@ -132,3 +133,7 @@ def test_a_stage_is_shuffled_in_its_own_layout(arch, arguments, stage, layout):
     first, second, unshuffled = (model.forward_features(images) for model in (by_stage, by_hand, plain))
     assert torch.allclose(first, second, atol=1e-5)
     assert not torch.allclose(first, unshuffled, atol=1e-3)
+
+
+def test_the_docs_examples(goodnoise):
+    assert follow("pretrained.md", goodnoise) == 3

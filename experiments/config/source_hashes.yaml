@@ -70,13 +70,13 @@ regularizers/gaussian.py: feeed6bf0267
 regularizers/image_noise.py: 60c1c8b5d4e6
 regularizers/kernels/cpu_swaps.py: 1407d758a5c2
 regularizers/kernels/cuda_swaps.py: 7aa2d9dbc79c
-regularizers/kernels/shuffle.py: 27c2fac38e78
+regularizers/kernels/shuffle.py: 4fc04215d091
 regularizers/label_smoothing.py: 38dc9d35d4b6
 regularizers/layouts.py: 786efbb164e5
 regularizers/learned_noise.py: b401b05ff9e8
 regularizers/library_transform.py: 5db85632ca30
 regularizers/mixup.py: defab1e02e72
-regularizers/patchshuffle.py: d387a4f56338
+regularizers/patchshuffle.py: 7a256b5712a7
 regularizers/per_image.py: 22a559522a63
 regularizers/plasma.py: d39896c2cfa2
 regularizers/random_erasing.py: bf274ea3ab73

@@ -25,6 +25,8 @@ def shuffle(batch: Tensor, seed: Tensor, settings: Settings) -> Tensor:
     """A shuffled copy of an N x C x H x W batch. The seed decides the switches and the orders."""
     if torch.compiler.is_compiling():
         return cast(Tensor, _CompiledShuffle.apply(batch, seed, tuple(settings)))
+    if torch._C._are_functorch_transforms_active():
+        return cast(Tensor, _TransformedShuffle.apply(batch, seed.clone(), settings, False))
     return cast(Tensor, _EagerShuffle.apply(batch, seed.clone(), settings, False))
 
 
@@ -76,6 +78,37 @@ class _EagerShuffle(torch.autograd.Function):
         elif ctx.moved:
             _in_place(gradient := gradient.clone(), ctx.seed, ctx.settings, not ctx.inverse)
         return gradient, None, None, None
+
+
+class _TransformedShuffle(torch.autograd.Function):
+    """In the form that `torch.func` needs, which is slower to call and cannot skip a backward pass."""
+
+    @staticmethod
+    def forward(x: Tensor, seed: Tensor, settings: Settings, inverse: bool) -> Tensor:
+        _in_place(copy := x.clone(), seed, settings, inverse)
+        return copy
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        _, ctx.seed, ctx.settings, ctx.inverse = inputs
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        return _TransformedShuffle.apply(gradient, ctx.seed, ctx.settings, not ctx.inverse), None, None, None
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: Tensor, *_: object) -> Tensor:
+        return cast(Tensor, _TransformedShuffle.apply(tangent, ctx.seed, ctx.settings, ctx.inverse))
+
+    @staticmethod
+    def vmap(info: Any, dims: tuple[Any, ...], x: Tensor, seed: Tensor, *others: Any) -> tuple[Tensor, int]:
+        """With `randomness="different"`, each slice has a seed of its own."""
+        slices, seeds = (
+            [tensor] * info.batch_size if dim is None else tensor.unbind(dim)
+            for tensor, dim in [(x, dims[0]), (seed, dims[1])]
+        )
+        pairs = zip(slices, seeds, strict=True)
+        return torch.stack([_TransformedShuffle.apply(*pair, *others) for pair in pairs]), 0
 
 
 class _CompiledShuffle(torch.autograd.Function):
