@@ -35,7 +35,7 @@ experiments/studies/tabular/runner.py: 70f6ed12ff16
 experiments/studies/tabular/schema.py: bcea03c3d473
 experiments/training/checkpoints.py: 67c674325a74
 experiments/training/checks/cache.py: 933d5496f267
-experiments/training/checks/fast_path.py: 8ed35420d999
+experiments/training/checks/fast_path.py: 75267302a8a2
 experiments/training/checks/preflight.py: f8f6067839b3
 experiments/training/checks/treatment.py: 09e24ef3627a
 experiments/training/checks/trial.py: 4cec3194f7fd

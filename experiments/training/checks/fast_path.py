@@ -26,6 +26,7 @@ from goodnoise.regularizers.patchshuffle import triton_failure
 _STEPS = (1, 2, 3)  # a CUDA graph is recorded at step 0, and must follow other batches and draws
 _TOLERANCE = 0.01
 _NUDGE = 1e-6  # about ten times float32's rounding
+_PIXELS_A_NUDGE = 2**17  # a batch of CIFAR-10
 
 Results = list[dict[str, Tensor]]  # the loss and the gradients at each of the steps
 
@@ -106,9 +107,12 @@ class _Comparison:
     def _effect_of_rounding(self) -> float:
         """Rounding flips some ReLUs, which moves a deep network's gradients by more than the tolerance.
 
-        How far shows when the plain path's weights are nudged in their last digits.
+        How far shows when the plain path's weights are nudged in their last digits. A batch with more pixels
+        is nudged more, since channels-last batch norm on a CPU adds them up one by one, in float32.
         """
-        return _typical_worst_error(self._results(self.plain_tuning, _NUDGE), self._plain_results)[0]
+        pixels = self.batch_size * self.experiment.dataset.size**2
+        nudge = _NUDGE * max(1, pixels / _PIXELS_A_NUDGE)
+        return _typical_worst_error(self._results(self.plain_tuning, nudge), self._plain_results)[0]
 
     def _results(self, tuning: Tuning, nudge: float = 0) -> Results:
         with SameDrawsInEveryLayout(), _eager_draws() if tuning.compiled else nullcontext():
