@@ -12,6 +12,14 @@ class MissingDataError(UserError):
     """A data file is absent, as opposed to damaged."""
 
 
+class RunFailedError(RuntimeError):
+    """A run that Python asked for gave no result."""
+
+
+class RunDivergedError(RunFailedError):
+    """Its loss is not finite. Asking again gives the same answer at once."""
+
+
 @contextmanager
 def blamed_on(setting: str) -> Iterator[None]:
     """Report any failure of code that a setting names, ours or the user's, as a fault in that setting."""

@@ -59,7 +59,7 @@ def test_kills_lose_nothing_and_a_parallel_sweep_equals_a_serial_one(goodnoise, 
 def test_ctrl_c_and_sigterm_save_and_stop_every_worker(stop):
     sweep = ("train", "-m", *TINY, "jobs=2", "recipe.steps=10000000", "seed=0,1,2")
     with started(*sweep) as command:
-        wait_until(lambda: sum(b"\n" in f.read_bytes()[60:] for f in Path("runs").rglob("*.events")) == 2)
+        wait_until(lambda: sum(f.read_bytes().count(b"\n") > 1 for f in Path("runs").rglob("*.events")) == 2)
         family = psutil.Process(command.pid).children(recursive=True)
         stop(command)
         output, _ = command.communicate(timeout=60)

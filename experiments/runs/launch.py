@@ -24,6 +24,7 @@ from goodnoise.experiments.runs.worker import WorkerTask
 from goodnoise.experiments.signals import STOPS, handling
 from goodnoise.experiments.store import provenance
 from goodnoise.experiments.store.records import RunFolder
+from goodnoise.experiments.store.saved_source import users_source
 
 _SHORTEST_CLUSTER_JOB = 60  # seconds; shorter runs share a job
 _MOST_CLUSTER_JOBS = 1000  # Slurm's default limit on a job array
@@ -83,6 +84,7 @@ class Launcher:
             folder=folder,
             commit=provenance.commit(),
             import_paths=[str(self.composer.config_dir), str(Path.cwd())] if self.composer.config_dir else [],
+            sources={each: users_source(each) for each in {frozenset(e.targets()) for e in _distinct(runs)}},
             command_pid=os.getpid() if self.local else None,
         )
         display, broken = ProgressDisplay(runs, seconds, folder), "its worker ended early"

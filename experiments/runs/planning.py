@@ -71,7 +71,14 @@ class Plan:
             for seed in self.seeds:
                 label = " ".join([*variant, *common, f"seed={seed}"])
                 runs.append(
-                    Run(run_key(fingerprinted, seed), seed, group[0].data_checksum, label, experiments)
+                    Run(
+                        run_key(fingerprinted, seed),
+                        seed,
+                        group[0].data_checksum,
+                        label,
+                        experiments,
+                        group[0].cell.settings,
+                    )
                 )
         return runs
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
@@ -14,6 +15,7 @@ from goodnoise.experiments.console import console, counted, duration, say
 from goodnoise.experiments.runs.runner import Run
 
 _MOST_RUNS_LISTED = 100
+_MOST_ACTIVE_LISTED = 16
 _SECONDS_BETWEEN_LINES = 30
 
 
@@ -26,7 +28,7 @@ class ProgressDisplay:
         self.done: set[str] = set()
         self.busy: set[str] = set()
         self.failures: dict[str, str] = {}
-        self._notes: set[str | float] = set()
+        self._notes: set[str] = set()
         self._read: dict[Path, int] = {}
         self._worked = (
             0.0  # leaves out what resumed runs had done before, or the time left would be too short
@@ -34,6 +36,7 @@ class ProgressDisplay:
         self._started = self._said = time.monotonic()
         self._bars = Progress(
             TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=3)),
+            TextColumn("{task.fields[status]}", markup=False, table_column=Column(no_wrap=True)),
             BarColumn(None, table_column=Column(ratio=1)),
             TaskProgressColumn(),
             console=console,
@@ -41,7 +44,7 @@ class ProgressDisplay:
             expand=True,
             refresh_per_second=2,
         )
-        self._whole = self._bars.add_task("Starting", total=1)
+        self._whole = self._bars.add_task("Starting", total=1, status="")
         self._active: dict[str, TaskID] = {}
 
     @contextmanager
@@ -83,21 +86,23 @@ class ProgressDisplay:
         if not console.is_terminal and left and now - self._said >= _SECONDS_BETWEEN_LINES:
             self._said = now
             say(f"{1 - left / total:.0%}: {status}")
+            for task in self._bars.tasks[1 : 1 + _MOST_ACTIVE_LISTED]:
+                say(f"{task.description}: {task.fields['status']}")
 
-    def _show(self, key: str, kind: str, detail: str | float) -> None:
+    def _show(self, key: str, kind: str, detail: Any) -> None:
         if kind == "note":
             if detail not in self._notes:  # every run of a sweep may have the same
                 say(str(detail))
             self._notes.add(detail)
             return
-        share = float(detail) if kind == "progress" else 1
+        share, status = detail if kind == "progress" else (1, "")
         if key in self._active or kind == "done":
             self._worked += (share - self.shares[key]) * self.weights[key]
         self.shares[key] = share
         if kind == "progress":
             if key not in self._active:
-                self._active[key] = self._bars.add_task(f"  {self.labels[key]}", total=1)
-            self._bars.update(self._active[key], completed=share)
+                self._active[key] = self._bars.add_task(f"  {self.labels[key]}", total=1, status="")
+            self._bars.update(self._active[key], completed=share, status=status)
             return
         if key in self._active:
             self._bars.remove_task(self._active.pop(key))

@@ -13,13 +13,17 @@ from goodnoise.experiments.store.records import RunFolder
 
 @dataclass(frozen=True)
 class Run:
-    """One training or fit. Its `experiments` differ only in what they measure."""
+    """One training or fit. Its `experiments` differ only in what they measure.
+
+    `label` tells it from the command's other runs, and `overrides` are all that compose it.
+    """
 
     key: str
     seed: int
     data_checksum: str
     label: str
     experiments: list[Experiment]
+    overrides: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,9 @@ class RunContext:
     threads: int
     worker: int
     finished_before: bool  # and is wanted only for a further measure
-    progress: Callable[[float], None]
+    progress: Callable[[float, str], None]  # takes the share that is done, and a few words on the state
     note: Callable[[str], None]
+    overrides: str = ""
     started: float = field(default_factory=time.monotonic)
 
     @property

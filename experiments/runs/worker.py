@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from goodnoise.experiments.signals import SLURM_WARNING, STOPS, handling, stoppi
 from goodnoise.experiments.store import provenance
 from goodnoise.experiments.store.keys import fingerprint, run_key
 from goodnoise.experiments.store.records import Record, RunFolder
+from goodnoise.experiments.store.saved_source import Source, save_source
 
 Log = Callable[[str, Any], None]
 
@@ -39,6 +40,7 @@ class WorkerTask:
     Attributes:
         shares: the runs of each job. Local jobs all get the whole list, and claim runs as they go.
         folder: scratch space for claims, events and the request to stop.
+        sources: the user's own modules, by the `_target_`s of an experiment.
         command_pid: set if the jobs are local, and so must not outlive the command.
     """
 
@@ -48,6 +50,7 @@ class WorkerTask:
     folder: Path
     commit: str
     import_paths: list[str]
+    sources: Mapping[frozenset[str], Source]
     command_pid: int | None
 
     @property
@@ -160,11 +163,12 @@ class _Worker:
             )
             if not record:
                 write_text(folder.config, yaml.safe_dump({**settings, "seed": run.seed}, sort_keys=False))
+                save_source(task.sources[frozenset(experiment.targets())], folder.source)
             runner = runner_of(experiment)
 
-            def progress(share: float) -> None:
+            def progress(share: float, status: str) -> None:
                 self._stop_if_asked()
-                log("progress", share)
+                log("progress", [share, status])
 
             context = RunContext(
                 folder,
@@ -176,6 +180,7 @@ class _Worker:
                 finished_before=record is not None,
                 progress=progress,
                 note=lambda text: log("note", text),
+                overrides=run.overrides,
             )
             results, facts, earlier_seconds = runner.run(context, run.experiments)
             if record and results and facts is None:

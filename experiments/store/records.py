@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, Literal
 
+import yaml
 from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel
 
@@ -47,6 +48,7 @@ class RunFolder:
         self.regularizer_weights = path / "regularizer.pt"
         self.preprocessing = path / "preprocessing.pt"
         self.checkpoint = path / "checkpoint.pt"
+        self.source = path / "source.zip"
         self.error = path / "error.txt"
         self.record_file = path / "record.json"
 
@@ -62,6 +64,14 @@ class RunFolder:
             return Record.model_validate(values)
         except ValueError:
             return None
+
+    def settings(self) -> dict[str, Any]:
+        """Those in `config.yaml`, which a run has from its start. Empty if that is absent or damaged."""
+        try:
+            settings = yaml.safe_load(self.config.read_bytes())
+        except (OSError, yaml.YAMLError):
+            return {}
+        return settings if isinstance(settings, dict) else {}
 
     def finish(self, record: Record) -> None:
         write_text(self.record_file, record.model_dump_json(indent=1) + "\n")

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from goodnoise.experiments.errors import check_format
+from goodnoise.experiments.store.curves import CurvePoint
 from goodnoise.experiments.store.tensor_files import load_tensors, save_tensors
-from goodnoise.experiments.training.train import CurvePoint, Trainer
+from goodnoise.experiments.training.train import Trainer
 
 CHECKPOINT_FORMAT = 2
 

@@ -1,7 +1,6 @@
 """Training, from batch to optimizer step to evaluation. `setup` builds a trainer, and `consumers` runs it."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,19 +10,9 @@ from goodnoise.experiments.data.batches import Batches
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.evaluation.metrics import error
 from goodnoise.experiments.evaluation.predictions import predict
+from goodnoise.experiments.store.curves import CurvePoint, ends_a_tenth
 from goodnoise.experiments.training.method import Method
 from goodnoise.experiments.training.optimizers import build_optimizer, learning_rate, set_learning_rate
-
-CURVE_POINTS = 10
-
-
-class CurvePoint(NamedTuple):
-    """A row of `metrics.csv`. The loss is the mean since the last one."""
-
-    step: int
-    learning_rate: float
-    train_loss: float
-    held_out_error: float
 
 
 class DivergedError(Exception):
@@ -46,7 +35,7 @@ class Trainer:
         """Take the remaining steps, and yield the count after each."""
         while self.step < self.recipe.steps:
             self.train_step()
-            if self.should_evaluate():
+            if ends_a_tenth(self.step, self.recipe.steps):
                 self.evaluate(held_out)
             yield self.step
 
@@ -61,11 +50,6 @@ class Trainer:
         images, labels = self.batches[step]
         self.method.reseed(self.seed, step)
         return self.forward_backward(images, labels)
-
-    def should_evaluate(self) -> bool:
-        """Whether the last step completed another of the curve's equal parts."""
-        before, now = (CURVE_POINTS * step // self.recipe.steps for step in (self.step - 1, self.step))
-        return now > before
 
     def evaluate(self, held_out: Split) -> None:
         logits = predict(self.method, self.batches.preprocessor, held_out, self.method.bf16)

@@ -1,7 +1,9 @@
 """The runner of the `network` study: train if need be, then measure."""
 
 import functools
-from collections.abc import Sequence
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
@@ -10,22 +12,24 @@ from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
-from goodnoise.experiments.data.splits import MOST_BYTES_COPIED, Split, Splits, polluted, split
+from goodnoise.experiments.data.splits import MOST_BYTES_COPIED, Splits, polluted, split
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.evaluation.predictions import predict
 from goodnoise.experiments.evaluation.results import measure_all
-from goodnoise.experiments.files import csv_text, write_text
 from goodnoise.experiments.runs.runner import RunContext, RunResult
+from goodnoise.experiments.store.curves import CurvePoint
 from goodnoise.experiments.store.provenance import processor
-from goodnoise.experiments.studies.network.loading import load_network, save_network
+from goodnoise.experiments.studies.network.loading import load_network, save_preprocessor, save_weights
 from goodnoise.experiments.training.checkpoints import Checkpoint, read_checkpoint, restore, save_checkpoint
 from goodnoise.experiments.training.checks.fast_path import give_up, trusted_tuning
 from goodnoise.experiments.training.checks.preflight import estimate
 from goodnoise.experiments.training.consumers import every, run_to_end
 from goodnoise.experiments.training.fast.hardware import choose_device, choose_tuning, count_gpus, device_name
 from goodnoise.experiments.training.fast.tuning import Tuning, failure_message, is_compiler_error
+from goodnoise.experiments.training.live_curve import LiveCurve
 from goodnoise.experiments.training.setup import build_trainer
-from goodnoise.experiments.training.train import CurvePoint, DivergedError, Trainer
+from goodnoise.experiments.training.tensorboard import check_tensorboard, event_writer
+from goodnoise.experiments.training.train import DivergedError, Trainer
 
 __all__ = ["RUNS_A_GPU", "estimate", "most_jobs", "prepare", "run"]
 
@@ -35,6 +39,8 @@ _PROGRESS_SECONDS = 0.5
 
 
 def prepare(experiments: Sequence[NetworkExperiment], options: Options) -> None:
+    if options.tensorboard:
+        check_tensorboard()
     dataset = experiments[0].dataset
     split(load_images(dataset, options).data, dataset, 0)
 
@@ -68,8 +74,7 @@ def run(context: RunContext, experiments: Sequence[NetworkExperiment]) -> RunRes
             return RunResult(measure_all(network.logits, splits, seed, experiments, folder), None)
 
     checkpoint = _checkpoint(context)
-    trainer, tuning, diverged = _train(context, experiment, splits, len(data.classes), device, checkpoint)
-    write_text(folder.metrics, csv_text([CurvePoint._fields, *(map(repr, point) for point in trainer.curve)]))
+    trainer, tuning, diverged = _train(context, experiment, splits, data.classes, device, checkpoint)
     facts = {
         "hardware": device_name(device),
         "precision": "bf16" if tuning.bf16 else "fp32",
@@ -79,7 +84,7 @@ def run(context: RunContext, experiments: Sequence[NetworkExperiment]) -> RunRes
     }
     results = None
     if not diverged:
-        save_network(trainer.method, trainer.batches.preprocessor, folder)
+        save_weights(trainer.method, folder)
         logits_of = functools.partial(predict, trainer.method, trainer.batches.preprocessor)
         results = measure_all(logits_of, splits, seed, experiments, folder)
     return RunResult(results, facts, checkpoint["seconds"] if checkpoint else 0)
@@ -98,14 +103,14 @@ def _train(
     context: RunContext,
     experiment: NetworkExperiment,
     splits: Splits,
-    classes: int,
+    classes: list[str],
     device: torch.device,
     checkpoint: Checkpoint | None,
 ) -> tuple[Trainer, Tuning, bool]:
     """By the fastest path that can be trusted. Also returns that path, and whether the run diverged."""
 
     def note(message: str) -> None:
-        context.progress(0)  # stops the run if the failure was only an interrupt that a compiler garbled
+        context.progress(0, "")  # stops the run if the failure was only an interrupt that a compiler garbled
         context.note(message)
 
     this_machine, must_compile = [processor(), device.type], bool(context.options.compile)
@@ -113,19 +118,23 @@ def _train(
     # Another machine may lack the instructions or the compiler; its last bits differ anyway.
     if checkpoint and checkpoint["machine"] == this_machine:
         tuning = tuning._replace(**checkpoint["tuning"])
-    tuning = trusted_tuning(experiment, classes, device, tuning, note, must_compile)
+    tuning = trusted_tuning(experiment, len(classes), device, tuning, note, must_compile)
     torch.set_num_threads(tuning.threads)
     train = polluted(splits.train, experiment.noise, context.seed, "train")
     preprocessor = fit_preprocessor(experiment.recipe.preprocessing, train)
+    save_preprocessor(preprocessor, context.folder)  # now, so that a stopped run opens too
     held_out = (splits.validation or splits.test).thinned(_CURVE_IMAGES)
 
     def train_with(tuning: Tuning) -> tuple[Trainer, Tuning, bool]:
-        trainer = build_trainer(experiment, context.seed, train, classes, preprocessor, device, tuning)
+        trainer = build_trainer(experiment, context.seed, train, len(classes), preprocessor, device, tuning)
         if checkpoint:
             restore(trainer, checkpoint)
-        facts = {"tuning": tuning._asdict(), "machine": this_machine}
+        facts = {"tuning": tuning._asdict(), "machine": this_machine, "classes": classes}
         try:
-            _take_all_steps(trainer, held_out, context, checkpoint["seconds"] if checkpoint else 0, facts)
+            with _tensorboard(context, experiment) as on_point:
+                between = [CurvePoint(*point) for point in (checkpoint or {}).get("between", [])]
+                curve = LiveCurve(trainer, held_out, between, context.folder.metrics, on_point)
+                _take_all_steps(trainer, curve, context, checkpoint["seconds"] if checkpoint else 0, facts)
         except DivergedError:
             return trainer, tuning, True
         return trainer, tuning, False
@@ -140,21 +149,33 @@ def _train(
     return train_with(tuning._replace(compiled=False))
 
 
+def _tensorboard(
+    context: RunContext, experiment: NetworkExperiment
+) -> AbstractContextManager[Callable[[CurvePoint], None]]:
+    if not context.options.tensorboard:
+        return nullcontext(lambda _: None)
+    choices = [f"dataset={experiment.dataset.name}", f"model={experiment.model.name}"]
+    settings = dict.fromkeys([*choices, *shlex.split(context.overrides)])
+    name = " ".join(setting for setting in settings if setting != "budget=paper")
+    return event_writer(context.options.runs_dir, name, context.folder.key)
+
+
 def _take_all_steps(
-    trainer: Trainer, held_out: Split, context: RunContext, earlier_seconds: float, facts: Checkpoint
+    trainer: Trainer, curve: LiveCurve, context: RunContext, earlier_seconds: float, facts: Checkpoint
 ) -> None:
     def report() -> None:
-        context.progress(trainer.step / trainer.recipe.steps)
+        context.progress(trainer.step / trainer.recipe.steps, curve.status())
         if not trainer.loss_sum.isfinite():  # asked only now and then, since it makes a GPU wait
             raise DivergedError
 
     def save() -> None:
-        save_checkpoint(
-            trainer, context.folder.checkpoint, seconds=earlier_seconds + context.seconds, **facts
-        )
+        seconds, between = earlier_seconds + context.seconds, [list(point) for point in curve.between]
+        save_checkpoint(trainer, context.folder.checkpoint, seconds=seconds, between=between, **facts)
 
     consumers = [
+        curve,
         every(_PROGRESS_SECONDS, report, at_once=True),
         every(context.options.checkpoint_seconds, save),
     ]
-    run_to_end(trainer.train(held_out), consumers, save)
+    run_to_end(trainer.train(curve.held_out), consumers, save)
+    curve.write()  # rows were only appended, and the record must not reach the disk before them
