@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from sklearn.datasets import load_iris
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.noise_test import USEFUL, USELESS, draw
 from goodnoise.experiments.pinoise import (
@@ -214,18 +215,113 @@ def test_additive_noise_and_a_classifier_without_probabilities():
     assert mutual_information(x, y, -0.9 * z, DLSR(), additive=True) > 0.2
 
 
+def with_gaps(rng, values):
+    return np.where(rng.random(values.shape) < 0.2, np.nan, values)
+
+
+def table_as_it_comes(kind, seed):
+    """Arguments whose noise says nothing that X does not."""
+    rng = np.random.default_rng(seed)
+    x, y, z, w = sample(120, seed)
+    if kind == "gaps":  # more of them in one class, and the noise has the same
+        gaps = rng.random(120) < np.where(y > 0, 0.4, 0.1)
+        return {"X": np.where(gaps, np.nan, x), "y": y, "noise": np.where(gaps, np.nan, x + 0.3 * w)}
+    if kind == "gaps of its own":
+        return {"X": with_gaps(rng, x), "y": y, "noise": with_gaps(rng, w)}
+    if kind == "continuous":
+        return {"X": x, "y": x + rng.exponential(size=120), "noise": x + 0.3 * w}
+    # Subjects of unequal sizes, each with an effect on y that X does not show.
+    groups = rng.permutation(np.repeat(np.arange(24), rng.integers(2, 14, 24)))
+    effect, of_subject = rng.normal(size=(2, 24))[:, groups]
+    x, of_row, error = rng.normal(size=(3, len(groups)))
+    y = x + 2 * effect + 0.3 * error
+    noise = {"subject": of_subject, "row": of_row, "both": x + of_subject + 0.5 * of_row}[kind.split()[-1]]
+    return {"X": x, "y": y if "continuous" in kind else y > 0, "noise": noise, "groups": groups}
+
+
+@pytest.mark.parametrize(
+    "kind", ["gaps", "gaps of its own", "continuous", "by subject", "by row", "continuous, by both"]
+)
+def test_the_p_value_keeps_its_level_on_tables_as_they_come(kind):
+    settings = {"folds": 2, "permutations": 4, "level": 0.2}
+    found = [assess_noise(**table_as_it_comes(kind, seed), **settings) for seed in range(40)]
+    p_values = np.array([each.p_value for each in found])
+    assert np.sum(p_values <= 0.2) <= stats.binom.ppf(0.99, len(found), 0.2)
+    assert p_values.mean() > 0.5
+
+
+def test_a_noise_that_only_names_the_subject_passes_without_groups_alone():
+    table = table_as_it_comes("continuous, by subject", 0)
+    tree = DecisionTreeRegressor(min_samples_leaf=3)
+    assert not assess_noise(**table, classifier=tree, permutations=19).is_pi_noise
+    assert assess_noise(**table | {"groups": None}, classifier=tree, permutations=19).is_pi_noise
+
+
+def test_copies_of_a_row_do_not_shrink_the_standard_error_of_their_group():
+    x, y, z, w = sample(150)
+    settings = {"folds": 2, "permutations": 19}
+    once = assess_noise(x, y, z + w, **settings)
+    columns = (np.repeat(column, 9) for column in (x, y, z + w))
+    copied = assess_noise(*columns, groups=np.repeat([f"s{i}" for i in range(150)], 9), **settings)
+    assert copied.is_pi_noise
+    assert copied.standard_error == pytest.approx(once.standard_error, rel=0.5)
+
+
+def test_a_continuous_target_has_the_entropy_of_its_normal_error():
+    x, _, z, w = sample()
+    y = 10 * (w + 0.6 * x + 0.8 * np.random.default_rng(1).normal(size=2000))
+    found = assess_noise(x, y, w, permutations=19)
+    assert found.task_entropy == pytest.approx(stats.norm(scale=10 * np.sqrt(1.64)).entropy(), abs=0.04)
+    assert found.mutual_information == pytest.approx(np.log(1.64 / 0.64) / 2, abs=0.04)
+    assert found.is_strong(0.3)
+    assert task_entropy(x, np.sign(z) / 2) == task_entropy(x, z > 0)  # two values are classes
+
+
+def test_gaps_are_filled_from_the_training_rows_or_left_to_a_classifier_that_takes_them():
+    x, y, z, _ = sample(300)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"reading": with_gaps(rng, x), "line": rng.choice(["north", "south", None], 300)})
+    assert assess_noise(table.convert_dtypes(), y, with_gaps(rng, z), permutations=19).is_pi_noise
+    assert mutual_information(table, y, with_gaps(rng, -0.9 * z), additive=True) > 0.03
+
+    def first_columns(kind):
+        seen = []
+
+        class Watched(kind):
+            def fit(self, x, y):
+                seen.append(x[:, 0])
+                return super().fit(x, y)
+
+        task_entropy(table, y, Watched())
+        return np.concatenate(seen)
+
+    gaps = 4 * table["reading"].isna().sum()  # a row is in four training folds
+    assert np.isnan(first_columns(DecisionTreeClassifier)).sum() == gaps
+    assert np.isclose(first_columns(GaussianNB), 0).sum() == gaps  # the fold's own mean, standardised
+
+
+def test_too_few_groups_are_refused():
+    x, y, *_ = sample(40)
+    with pytest.raises(ValueError, match="groups has 2 different values"):
+        task_entropy(x, y, groups=y)
+    with pytest.raises(ValueError, match="the class 1 has 1 groups"):
+        task_entropy(x, y, groups=np.where(y > 0, -1, np.arange(40)))
+
+
 X, Y, _, W = sample(40)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((pd.DataFrame({"age": [np.nan, *X[1:]]}), Y, W), "column 'age' of X has 1 missing"),
+        ((pd.DataFrame({"age": np.nan, "mass": X}), Y, W), "column 'age' of X has only missing"),
         ((X, [None, *Y[1:]], W), "y has 1 missing"),
         ((X, Y, [np.inf, *W[1:]]), "infinite"),
         ((X, np.ones(40), W), "single class"),
         ((X, Y[:-1], W), "X has 40, y has 39, noise has 40"),
-        ((X, W, W), "classes, not measurements"),
+        ((X, W, W, GaussianNB()), "pass a regressor"),
+        ((X, np.where(Y > 0, "a", "b"), W, Ridge()), "pass a classifier"),
+        ((X, [7, *Y[1:]], W), "the class 7 has 1 rows"),
         ((pd.Series(X), pd.Series(Y)[::-1], W), "different indexes"),
         ((pd.DataFrame({"mass": [f"{i},5" for i in range(40)]}), Y, W), "numbers as text, such as '0,5'"),
         ((pd.DataFrame({"mass": ["?", *"123" * 13]}), Y, W), r"such as '\?'"),

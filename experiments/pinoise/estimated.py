@@ -8,22 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import ndtri
-from sklearn.base import clone, is_classifier
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import StratifiedKFold
+from scipy.special import ndtri, stdtrit
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from goodnoise.experiments.pinoise.inputs import as_added_noise, as_features, as_labels, check_rows
-from goodnoise.experiments.pinoise.residuals import Floats, Residuals
-from goodnoise.experiments.streams import seeded
-
-Rows = NDArray[np.intp]
-
-_LEAST_PROBABILITY = 1e-6  # or one confident mistake of a tree would cost infinitely much
+from goodnoise.experiments.pinoise.inputs import as_added_noise, as_features, check_rows
+from goodnoise.experiments.pinoise.residuals import Floats, Residuals, Shuffle
+from goodnoise.experiments.pinoise.task import Rows, Task, filled
 
 
 @dataclass(frozen=True)
@@ -72,10 +64,12 @@ class Assessment:
         return summary
 
 
-def task_entropy(X: Any, y: Any, classifier: Any = None, *, folds: int = 5, seed: int = 0) -> float:
+def task_entropy(
+    X: Any, y: Any, classifier: Any = None, *, groups: Any = None, folds: int = 5, seed: int = 0
+) -> float:
     """H(T) = H(Y | X). See `assess_noise` for the arguments."""
-    check_rows(X=X, y=y)
-    return float(_Task(X, y, classifier, folds, seed).plain.mean())
+    check_rows(X=X, y=y, groups=groups)
+    return float(Task(X, y, classifier, groups, folds, seed).plain.mean())
 
 
 def mutual_information(
@@ -85,12 +79,14 @@ def mutual_information(
     classifier: Any = None,
     *,
     additive: bool = False,
+    groups: Any = None,
     folds: int = 5,
     seed: int = 0,
 ) -> float:
     """MI(T, ε), without the tests. See `assess_noise` for the arguments."""
-    check_rows(X=X, y=y, noise=noise)
-    task = _NoisyTask(_Task(X, y, classifier, folds, seed), _noise_columns(noise, X, additive), additive)
+    check_rows(X=X, y=y, noise=noise, groups=groups)
+    clean = Task(X, y, classifier, groups, folds, seed)
+    task = _NoisyTask(clean, _noise_columns(noise, X, additive), additive)
     return float(task.gains().mean())
 
 
@@ -101,6 +97,7 @@ def assess_noise(
     classifier: Any = None,
     *,
     additive: bool = False,
+    groups: Any = None,
     folds: int = 5,
     permutations: int = 99,
     level: float = 0.05,
@@ -109,12 +106,14 @@ def assess_noise(
     """Test whether `noise` is positive-incentive for predicting `y` from `X`.
 
     Args:
-        X, noise: arrays, series or data frames, with a row for each sample. Rows must be independent.
-        y: class labels.
-        classifier: any scikit-learn classifier; logistic regression by default. It is given standardised
-            numbers, and is calibrated if it has no `predict_proba`.
+        X, noise: arrays, series or data frames, with a row for each sample. Values may be missing.
+        y: class labels, or measurements.
+        classifier: any scikit-learn classifier, or a regressor for measurements; by default logistic or
+            ridge regression. It is given standardised numbers, and is calibrated if it has no
+            `predict_proba`.
         additive: compare X with X + noise, instead of with the two side by side. The noise has a
             column for each numeric column of X, or is a data frame that names some of them.
+        groups: each row's subject, if a subject has several rows. Without it, rows must be independent.
         permutations: refits for each of the two ways to shuffle `noise`. The smallest p-value is
             1 / (that + 1).
     """
@@ -122,57 +121,42 @@ def assess_noise(
         raise ValueError(f"level must lie between 0 and 1, got {level!r}")
     if (permutations + 1) * level < 1:
         raise ValueError(f"{permutations} permutations can never reach level={level}; use more")
-    check_rows(X=X, y=y, noise=noise)
-    task = _NoisyTask(_Task(X, y, classifier, folds, seed), _noise_columns(noise, X, additive), additive)
+    check_rows(X=X, y=y, noise=noise, groups=groups)
+    clean = Task(X, y, classifier, groups, folds, seed)
+    task = _NoisyTask(clean, _noise_columns(noise, X, additive), additive)
     gains = task.gains()
-    gain, error = float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
-    residuals, rng = Residuals(task.clean.x, task.noise), np.random.default_rng(seed)
+    shuffle_residuals: Shuffle
+    shuffle_rows: Shuffle
+    if clean.groups:
+        error, quantile = clean.groups.standard_error(gains), float(stdtrit(len(clean.groups) - 1, level))
+        shuffle_residuals, shuffle_rows = clean.groups.with_random_signs, clean.groups.exchanged
+    else:
+        error, quantile = float(gains.std(ddof=1) / np.sqrt(len(gains))), float(ndtri(level))
+        shuffle_residuals = shuffle_rows = np.random.Generator.permutation
+    residuals, rng = Residuals(filled(clean.x), filled(task.noise)), np.random.default_rng(seed)
     if residuals.are_zero:
         p_value = 1.0
     else:
         # Shuffled residuals allow for the noise's linear relation to X. Shuffled rows keep its very values,
         # which makes the test exact for independent noise of any distribution, with any classifier.
         p_value = max(
-            task.p_value(lambda: residuals.shuffled_noise(rng), permutations),
-            task.p_value(lambda: rng.permutation(task.noise), permutations),
+            task.p_value(
+                residuals.noise, lambda: residuals.shuffled_noise(rng, shuffle_residuals), permutations
+            ),
+            task.p_value(task.noise, lambda: shuffle_rows(rng, task.noise), permutations),
         )
-    lower_bound = gain + float(ndtri(level)) * error
-    entropy = float(task.clean.plain.mean())
-    return Assessment(entropy, gain, error, lower_bound, p_value, level, linear_in_x=residuals.are_zero)
+    gain, entropy = float(gains.mean()), float(clean.plain.mean())
+    return Assessment(entropy, gain, error, gain + quantile * error, p_value, level, residuals.are_zero)
 
 
 def _noise_columns(noise: Any, X: Any, additive: bool) -> Floats:
     return as_added_noise(noise, X) if additive else as_features(noise, "noise")
 
 
-class _Task:
-    """Features, labels, and the folds that every fit shares."""
-
-    def __init__(self, X: Any, y: Any, classifier: Any, folds: int, seed: int) -> None:
-        self.x, self.y = as_features(X, "X"), as_labels(y, folds)
-        self.folds = list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(self.x, self.y))
-        model = LogisticRegression(max_iter=1000) if classifier is None else clone(classifier)
-        if not is_classifier(model):
-            raise ValueError(f"classifier must be a scikit-learn classifier, got {classifier!r}")
-        model = seeded(model, seed)
-        self.model = model if hasattr(model, "predict_proba") else CalibratedClassifierCV(model, cv=3)
-        self.plain = self.losses(lambda _: self.x)
-
-    def losses(self, features: Callable[[Rows], Floats]) -> Floats:
-        """Each row's held-out log-loss. `features` gets a fold's training rows, and describes all rows."""
-        probabilities = np.empty(len(self.y))
-        for train, held in self.folds:
-            x, scaler = features(train), StandardScaler()
-            fitted = clone(self.model).fit(scaler.fit_transform(x[train]), self.y[train])
-            predicted = fitted.predict_proba(scaler.transform(x[held]))
-            probabilities[held] = predicted[np.arange(len(held)), self.y[held]]
-        return np.asarray(-np.log(probabilities.clip(_LEAST_PROBABILITY)))
-
-
 class _NoisyTask:
     """A task, and a noise that is added to its features or stands beside them."""
 
-    def __init__(self, clean: _Task, noise: Floats, additive: bool) -> None:
+    def __init__(self, clean: Task, noise: Floats, additive: bool) -> None:
         self.clean, self.noise, self.additive = clean, noise, additive
         self.losses = self._losses_with(noise)
 
@@ -185,13 +169,15 @@ class _NoisyTask:
         with_prediction = self.clean.losses(lambda train: self._features(self._predicted_noise(train)))
         return min(self.clean.plain, with_prediction, key=lambda losses: float(losses.mean())) - self.losses
 
-    def p_value(self, shuffled_noise: Callable[[], Floats], permutations: int) -> float:
+    def p_value(self, noise: Floats, shuffled_noise: Callable[[], Floats], permutations: int) -> float:
         losses = np.array([self._losses_with(shuffled_noise()).mean() for _ in range(permutations)])
-        return (1 + int(np.sum(losses <= self.losses.mean()))) / (1 + permutations)
+        own = self.losses if noise is self.noise else self._losses_with(noise)  # its gaps may be filled
+        return (1 + int(np.sum(losses <= own.mean()))) / (1 + permutations)
 
     def _predicted_noise(self, train: Rows) -> Floats:
         regression = make_pipeline(StandardScaler(), LinearRegression())
-        return np.asarray(regression.fit(self.clean.x[train], self.noise[train]).predict(self.clean.x))
+        x, noise = filled(self.clean.x, train), filled(self.noise, train)
+        return np.asarray(regression.fit(x[train], noise[train]).predict(x))
 
     def _losses_with(self, noise: Floats) -> Floats:
         features = self._features(noise)

@@ -13,6 +13,8 @@ _MOST_MISSING_TIES = 10  # measurements that should have this many ties hardly e
 
 def check_rows(**named: Any) -> None:
     """Rows are matched by position, so pandas objects must not be in different orders."""
+    if named.get("groups") is None:
+        named.pop("groups", None)
     for name, value in named.items():
         if np.ndim(value) not in (1, 2):
             raise ValueError(
@@ -30,7 +32,7 @@ def check_rows(**named: Any) -> None:
 
 
 def as_features(table: Any, name: str) -> NDArray[np.float64]:
-    """Text and categories become indicator columns."""
+    """Text and categories become indicator columns. Gaps stay NaN, and get an indicator column too."""
     return np.hstack([_encoded(column, name) for column in _columns(table, name)])
 
 
@@ -46,26 +48,60 @@ def as_added_noise(noise: Any, X: Any) -> NDArray[np.float64]:
             )
         if not is_numeric_dtype(column):
             raise ValueError(f"column {column.name!r} of noise is not numeric, so it cannot be added to X")
-        parts[position] += _encoded(column, "noise")
+        parts[position][:, 0] += np.nan_to_num(_encoded(column, "noise")[:, 0])  # a gap adds nothing
     return np.hstack(parts)
 
 
-def as_labels(y: Any, folds: int) -> NDArray[np.intp]:
-    frame = pd.DataFrame(y)
-    if frame.shape[1] != 1:
-        raise ValueError(f"y must be one column of class labels, got {frame.shape[1]} columns")
-    column = frame.iloc[:, 0]
-    _refuse_gaps(column, "y")
-    labels, classes = pd.factorize(column)
+def is_measured(y: Any, folds: int) -> bool:
+    """Whether y is numbers that are too rare to be classes, and are fractions or mostly different."""
+    column = _one_column(y, "y").infer_objects()
+    if column.dtype.kind not in "iuf" or column.value_counts().min() >= folds:
+        return False
+    return bool((column % 1).any() or column.nunique() > len(column) / 2)
+
+
+def as_measurements(y: Any) -> NDArray[np.float64]:
+    column = _one_column(y, "y").infer_objects()
+    if not is_numeric_dtype(column) or not np.isfinite(numbers := np.asarray(column, np.float64)).all():
+        raise ValueError("with a regressor, y must hold finite numbers. For classes, pass a classifier.")
+    if column.nunique() < 2:
+        raise ValueError("y has a single value, so the task has no entropy to lower")
+    return numbers
+
+
+def as_labels(y: Any, folds: int, groups: NDArray[np.intp] | None) -> NDArray[np.intp]:
+    labels, classes = pd.factorize(_one_column(y, "y"))
     if len(classes) < 2:
         raise ValueError("y has a single class, so the task has no entropy to lower")
-    counts = np.bincount(labels)
+    if groups is None:
+        counts, unit = np.bincount(labels), "rows"
+    else:
+        counts, unit = pd.Series(groups).groupby(labels).nunique().to_numpy(), "groups"
     if counts.min() < folds:
         raise ValueError(
-            f"the class {classes.tolist()[counts.argmin()]!r} has {counts.min()} rows, too few for {folds} "
-            f"folds. y has {len(classes)} distinct values; it must hold classes, not measurements."
+            f"the class {classes.tolist()[counts.argmin()]!r} has {counts.min()} {unit}, too few for {folds} "
+            f"folds. y has {len(classes)} distinct values; if they are measurements, pass a regressor, as in "
+            "classifier=Ridge()."
         )
     return np.asarray(labels)
+
+
+def as_groups(groups: Any, folds: int) -> NDArray[np.intp]:
+    numbers, names = pd.factorize(_one_column(groups, "groups"))
+    if len(names) < folds:
+        raise ValueError(f"groups has {len(names)} different values, too few for {folds} folds")
+    return np.asarray(numbers)
+
+
+def _one_column(values: Any, name: str) -> Any:
+    frame = pd.DataFrame(values)
+    if frame.shape[1] != 1:
+        raise ValueError(f"{name} must be one column, got {frame.shape[1]} columns")
+    if (gaps := frame.iloc[:, 0].isna()).any():
+        raise ValueError(
+            f"{name} has {gaps.sum()} missing values (NaN), first in row {gaps.idxmax()}; drop those rows"
+        )
+    return frame.iloc[:, 0]
 
 
 def _columns(table: Any, name: str) -> list[Any]:
@@ -77,13 +113,15 @@ def _columns(table: Any, name: str) -> list[Any]:
 
 def _encoded(column: Any, name: str) -> NDArray[np.float64]:
     where = f"column {column.name!r} of {name}"
-    _refuse_gaps(column, where)
+    if (gaps := np.asarray(column.isna())).all():
+        raise ValueError(f"{where} has only missing values; drop it")
+    present = column[~gaps].infer_objects()
     if column.dtype.kind in "mM":
         raise ValueError(f"{where} holds dates or times; turn them into numbers")
-    if not is_numeric_dtype(column):
-        _refuse_odd_text(column, where)
-        return np.asarray(pd.get_dummies(column), np.float64)
-    numbers = np.asarray(column, np.float64)
+    if not is_numeric_dtype(present):
+        _refuse_odd_text(present, where)
+        return np.asarray(pd.get_dummies(column, dummy_na=gaps.any()), np.float64)
+    numbers = np.asarray(present, np.float64)
     if not np.isfinite(numbers).all():
         raise ValueError(f"{where} has an infinite value")
     if _looks_like_an_id(numbers):
@@ -91,7 +129,9 @@ def _encoded(column: Any, name: str) -> NDArray[np.float64]:
             f"{where} has a different whole number in every row, like an id or a row number; drop it. "
             "If it is a measurement, standardise it first."
         )
-    return numbers[:, None]
+    values = np.full(len(column), np.nan)
+    values[~gaps] = numbers
+    return np.column_stack([values, gaps]) if gaps.any() else values[:, None]
 
 
 def _looks_like_an_id(numbers: NDArray[np.float64]) -> bool:
@@ -119,11 +159,6 @@ def _positions_in_x(noises: list[Any], features: list[Any]) -> list[int]:
             f"but has {len(noises)}. To add to some of them, pass a data frame with their names."
         )
     return numeric
-
-
-def _refuse_gaps(column: Any, where: str) -> None:
-    if (gaps := column.isna()).any():
-        raise ValueError(f"{where} has {gaps.sum()} missing values (NaN), first in row {gaps.idxmax()}")
 
 
 def _refuse_odd_text(column: Any, where: str) -> None:

@@ -1,11 +1,14 @@
 """Shuffles of a noise that keep its linear relation to the features, for a test that is conditional on X."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import orth, polar
 from sklearn.preprocessing import StandardScaler
 
 Floats = NDArray[np.float64]
+Shuffle = Callable[[np.random.Generator, Floats], Floats]
 
 _ROUNDING = 1e-6  # as a share of a column's spread; a copy in float32 is still a copy
 
@@ -35,12 +38,14 @@ class Residuals:
     def are_zero(self) -> bool:
         return not self.loadings.any()
 
-    def shuffled_noise(self, rng: np.random.Generator) -> Floats:
+    def shuffled_noise(
+        self, rng: np.random.Generator, shuffle: Shuffle = np.random.Generator.permutation
+    ) -> Floats:
         """The noise with its residuals in another order, and the same means and covariances, also with X.
 
         Real residuals are orthogonal to X, so the shuffled ones are made so too, and regain their size.
         """
-        directions, _ = polar(self._unexplained(rng.permutation(self.directions)))
+        directions, _ = polar(self._unexplained(shuffle(rng, self.directions)))
         return np.asarray(self.noise + (directions - self.directions) @ self.loadings)
 
     def _unexplained(self, columns: Floats) -> Floats:
