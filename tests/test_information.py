@@ -11,6 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
 from benchmarks.noise_test import USEFUL, USELESS, draw
 from goodnoise.experiments.pinoise import (
@@ -25,6 +26,13 @@ from goodnoise.experiments.pinoise.residuals import Residuals
 from goodnoise.experiments.studies.tabular import resonance
 from goodnoise.models.linear import DLSR
 from tests.conftest import composed
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """Thousands of tiny fits take many times longer if their threads wait for a busy core."""
+    with threadpool_limits(1):
+        yield
 
 
 def sample(n=2000, seed=0):
@@ -170,7 +178,7 @@ def test_with_more_features_than_rows_nothing_can_be_shown():
 def test_additive_noise_goes_to_the_numeric_columns_by_name_or_in_order():
     x, y, z, w = sample(200)
     table = pd.DataFrame({"line": np.where(np.arange(200) % 3, "north", "south"), "reading": x, "hum": w})
-    expected = task_entropy(table, y) - task_entropy(table.assign(result_name=x - 0.5 * z), y)
+    expected = task_entropy(table, y) - task_entropy(table.assign(reading=x - 0.5 * z), y)
     assert expected > 0.1
     in_order = np.column_stack([-0.5 * z, np.zeros(200)])
     named = pd.DataFrame({"hum": 0, "reading": -0.5 * z})
@@ -222,7 +230,7 @@ def with_gaps(rng, values):
 def table_as_it_comes(kind, seed):
     """Arguments whose noise says nothing that X does not."""
     rng = np.random.default_rng(seed)
-    x, y, z, w = sample(120, seed)
+    x, y, _, w = sample(120, seed)
     if kind == "gaps":  # more of them in one class, and the noise has the same
         gaps = rng.random(120) < np.where(y > 0, 0.4, 0.1)
         return {"X": np.where(gaps, np.nan, x), "y": y, "noise": np.where(gaps, np.nan, x + 0.3 * w)}

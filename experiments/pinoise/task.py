@@ -73,7 +73,7 @@ class Task:
             return np.asarray(-np.log(predicted.clip(_LEAST_PROBABILITY)))
         # Under a normal distribution around each prediction, with the variance of the held-out errors.
         squares = (self.y - predicted) ** 2 + _LEAST_VARIANCE * self.y.var()
-        return np.asarray(np.log(2 * np.pi * squares.mean()) + squares / squares.mean()) / 2
+        return np.asarray((np.log(2 * np.pi * squares.mean()) + squares / squares.mean()) / 2)
 
 
 def filled(columns: Floats, rows: Rows | slice = slice(None)) -> Floats:

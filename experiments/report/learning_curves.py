@@ -10,7 +10,7 @@ from goodnoise.experiments.report.labels import setting_in_words
 from goodnoise.experiments.report.style import COLOURS, drawing
 from goodnoise.experiments.report.summaries import CellSummary
 from goodnoise.experiments.report.tables import protocol
-from goodnoise.experiments.store.curves import ends_a_tenth, read_curve
+from goodnoise.experiments.store.curves import CURVE_POINTS, ends_a_tenth, read_curve
 from goodnoise.experiments.store.keys import run_key
 from goodnoise.experiments.store.records import RunFolder
 from goodnoise.experiments.store.rows import Store
@@ -61,6 +61,6 @@ def _read(folder: RunFolder) -> NDArray[np.float64] | None:
         return None
     steps = record.settings["recipe"]["steps"]
     points = [point for point in read_curve(folder.metrics) if ends_a_tenth(point.step, steps)]
-    if len(points) != min(10, steps):
+    if len(points) != min(CURVE_POINTS, steps):
         return None
     return np.array([[point.step, point.train_loss, point.held_out_error] for point in points], float).T

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from goodnoise.experiments.files import csv_text
 
+CURVE_POINTS = 10
+
 
 class CurvePoint(NamedTuple):
     """A row. At a tenth of the run its loss is the mean over that tenth, and otherwise since the last row."""
@@ -18,7 +20,7 @@ class CurvePoint(NamedTuple):
 
 def ends_a_tenth(step: int, steps: int) -> bool:
     """Every run has rows at these steps. Those between them follow the clock."""
-    return 10 * step // steps > 10 * (step - 1) // steps
+    return CURVE_POINTS * step // steps > CURVE_POINTS * (step - 1) // steps
 
 
 def curve_text(points: Iterable[CurvePoint], header: bool = True) -> str:

@@ -23,7 +23,7 @@ from goodnoise.experiments.studies.network.loading import load_network, save_pre
 from goodnoise.experiments.training.checkpoints import Checkpoint, read_checkpoint, restore, save_checkpoint
 from goodnoise.experiments.training.checks.fast_path import give_up, trusted_tuning
 from goodnoise.experiments.training.checks.preflight import estimate
-from goodnoise.experiments.training.consumers import every, run_to_end
+from goodnoise.experiments.training.consumers import Consumer, every, run_to_end
 from goodnoise.experiments.training.fast.hardware import choose_device, choose_tuning, count_gpus, device_name
 from goodnoise.experiments.training.fast.tuning import Tuning, failure_message, is_compiler_error
 from goodnoise.experiments.training.live_curve import LiveCurve
@@ -172,7 +172,7 @@ def _take_all_steps(
         seconds, between = earlier_seconds + context.seconds, [list(point) for point in curve.between]
         save_checkpoint(trainer, context.folder.checkpoint, seconds=seconds, between=between, **facts)
 
-    consumers = [
+    consumers: list[Consumer] = [
         curve,
         every(_PROGRESS_SECONDS, report, at_once=True),
         every(context.options.checkpoint_seconds, save),

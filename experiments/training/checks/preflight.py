@@ -19,12 +19,13 @@ from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.errors import UserError, blamed_on
 from goodnoise.experiments.evaluation.metrics import compute
 from goodnoise.experiments.signals import held_signals
+from goodnoise.experiments.store.curves import CURVE_POINTS
 from goodnoise.experiments.training.checks.treatment import check_treatment
 from goodnoise.experiments.training.checks.trial import trial_trainer
 from goodnoise.experiments.training.fast.hardware import choose_device, choose_tuning, count_gpus
 from goodnoise.experiments.training.fast.tuning import Tuning
 from goodnoise.experiments.training.optimizers import build_optimizer, set_learning_rate
-from goodnoise.experiments.training.train import CURVE_POINTS, Trainer
+from goodnoise.experiments.training.train import Trainer
 
 _TIMED_SECONDS = 0.3
 _LARGEST_TIMED_BATCH = 64
