@@ -1,4 +1,4 @@
-"""Run the benchmarks, and write each one's table between its markers in docs/performance.md."""
+"""Run the benchmarks, and write each one's table between its markers in docs/."""
 
 import argparse
 import functools
@@ -15,8 +15,8 @@ from goodnoise.experiments import machine
 from goodnoise.experiments.store.provenance import processor
 from goodnoise.experiments.training.fast.hardware import has_bf16
 
-PAGE = Path(__file__).parents[1] / "docs/performance.md"
-SECTIONS = ["tables", "networks", "layer", "overhead", "commands", "data", "scale"]
+DOCS = Path(__file__).parents[1] / "docs"
+SECTIONS = ["tables", "networks", "layer", "rivals", "overhead", "commands", "data", "scale"]
 SECTIONS += ["gpu-networks", "gpu-layer"] * torch.cuda.is_available()
 
 
@@ -38,10 +38,11 @@ def main() -> None:
             table = pool.submit(measure).result()
         text = f"{table}\n\n{hardware}, torch {torch.__version__}.\n"
         print(f"{name}\n\n{text}", flush=True)
+        (page,) = (file for file in DOCS.glob("*.md") if f"<!-- {name} -->" in file.read_text("utf-8"))
         before, _, after = re.split(
-            f"(?s)(?<=<!-- {name} -->\n)(.*)(?=<!-- /{name} -->)", PAGE.read_text("utf-8")
+            f"(?s)(?<=<!-- {name} -->\n)(.*)(?=<!-- /{name} -->)", page.read_text("utf-8")
         )
-        PAGE.write_text(before + text + after, "utf-8")
+        page.write_text(before + text + after, "utf-8")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ class StochasticDepth(Regularizer):
         branches = self.branches or _known_branches(model)
         if not branches:
             raise ValueError(
-                f"it finds no residual units in a {type(model).__name__}. For a model of timm, set "
+                "this model has no residual units that it knows. For a model of timm, set "
                 "+model.drop_path_rate instead. For your own, name the last module of each residual branch "
                 "in regularizer.branches."
             )

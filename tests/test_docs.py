@@ -37,7 +37,7 @@ def follow(page, goodnoise):
     return ran
 
 
-@pytest.mark.parametrize("page", ["layer.md", "pi-noise.md", "configuration.md"])
+@pytest.mark.parametrize("page", ["layer.md", "pi-noise.md", "configuration.md", "regularizers.md"])
 def test_examples(page, goodnoise):
     assert follow(page, goodnoise) >= 3
 

@@ -191,7 +191,7 @@ def test_all_rivals_together_resume_exactly_and_leave_testing_alone(goodnoise, m
     [
         (
             "regularizer=stochastic_depth",
-            "regularizer=stochastic_depth: it finds no residual units in a LeNet",
+            "regularizer=stochastic_depth: this model has no residual units",
         ),
         ("regularizer=stochastic_depth regularizer.branches=stage9", "'stage9' matches no module"),
         ("regularizer=stochastic_depth regularizer.rate=1", "rate should be below 1"),

@@ -86,4 +86,4 @@ regularizers/plasma.py: d39896c2cfa2
 regularizers/random_erasing.py: bf274ea3ab73
 regularizers/rectifying_points.py: dc42e30249dc
 regularizers/sites.py: 58e9aab0bca4
-regularizers/stochastic_depth.py: 7cc492b00c2c
+regularizers/stochastic_depth.py: c94fa308f93e

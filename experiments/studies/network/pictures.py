@@ -1,6 +1,7 @@
 """Pictures of images. Each is a `picture` of a table's file; see `report.result.Picture`."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -14,12 +15,16 @@ from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split
-from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.errors import MissingDataError, UserError
 from goodnoise.experiments.evaluation.metrics import plain_to_busy
 from goodnoise.experiments.report.style import COLOURS
 from goodnoise.experiments.report.summaries import CellSummary
 from goodnoise.experiments.report.tables import interval
+from goodnoise.experiments.store.keys import run_key
+from goodnoise.experiments.store.records import RunFolder
+from goodnoise.experiments.studies.network.loading import TrainedNetwork, load_run
 from goodnoise.regularizers import image_noise, patch_shuffle
+from goodnoise.regularizers.learned_noise import LearnedNoise
 
 Rows = list[list[object]]
 
@@ -114,6 +119,66 @@ def busy_and_plain(
         _show(axes, test.images[index], f"The {most} test image ({names[test.labels[index]]})")
         own, tenth = found.get(f"entropy_{most}", "–"), found.get(f"entropy_{word}_tenth", "–")
         axes.set_xlabel(f"Entropy: {own} nats\nMean over the {most} tenth: {tenth} nats")
+
+
+def learned_sigma(
+    figure: Figure,
+    summaries: Sequence[CellSummary],
+    experiments: Sequence[NetworkExperiment],
+    options: Options,
+    classes: int,
+) -> None:
+    """A training image of each of the first classes, and under it the σ that each model's run has learned."""
+    finished = [
+        (experiment, _stored_networks(summary, options))
+        for experiment, summary in zip(experiments, summaries, strict=True)
+        if summary.cell.axes.get("regularizer.control") == "none" and summary.finished
+    ]
+    if not finished:
+        figure.text(0.5, 0.5, "No run with learned noise has finished.", ha="center")
+        return
+    learned = [(experiment, networks) for experiment, networks in finished if networks]
+    if not learned:
+        raise MissingDataError(f"the figure of σ needs the table's runs, which are not in {options.runs_dir}")
+    datasets = {experiment.dataset.name: experiment for experiment, _ in learned}
+    figure.set_size_inches(1.15 * classes + 2, 1.3 * (len(datasets) + len(learned)))
+    lines = iter(figure.subplots(len(datasets) + len(learned), classes, squeeze=False))
+    for dataset, example in datasets.items():
+        train, _test, names = _splits(example, options)
+        labels = train.labels.unique()[:classes]
+        images = train.images_at(torch.tensor([_first_of(train, label) for label in labels.tolist()]))
+        for axes, image, label in zip(next(lines), images, labels.tolist(), strict=False):
+            _show(axes, image, names[label])
+        for experiment, networks in learned:
+            if experiment.dataset.name == dataset:
+                line = next(lines)
+                line[0].set_ylabel(experiment.model.name.replace("_", "\n"))
+                _show_sigma(figure, line, images, labels, networks)
+
+
+def _stored_networks(summary: CellSummary, options: Options) -> dict[int, TrainedNetwork]:
+    """By seed. There may be none, since rows outlive their runs."""
+    folders = {seed: options.runs_dir / run_key(summary.cell.fingerprint, seed) for seed in summary.finished}
+    return {seed: load_run(folder) for seed, folder in folders.items() if RunFolder(folder).record()}
+
+
+@torch.no_grad()
+def _show_sigma(
+    figure: Figure, line: Sequence[Axes], images: Tensor, labels: Tensor, networks: dict[int, TrainedNetwork]
+) -> None:
+    noises = {
+        seed: next(part for part in network.method.parts if isinstance(part, LearnedNoise))
+        for seed, network in networks.items()
+    }
+    seed = min(networks)
+    maps = noises[seed].sigma(networks[seed].preprocessor(images), labels).mean(1)
+    for axes, sigma in zip(line, maps, strict=False):
+        drawn = axes.imshow(sigma.numpy(), "viridis", vmin=0, vmax=float(maps.max()), interpolation="nearest")
+        axes.set(xticks=[], yticks=[])
+    mean = fmean(float(noise.mean_sigma) for noise in noises.values())
+    bar = figure.colorbar(drawn, ax=line, aspect=8, pad=0.02, format="%.2g", panchor=False)
+    caption = f"σ at seed {seed}\n\nMean σ {mean:.2g}\n(n = {len(noises)})"
+    bar.set_label(caption, rotation=0, ha="left", va="center")
 
 
 def _splits(experiment: NetworkExperiment, options: Options) -> tuple[Split, Split, list[str]]:
