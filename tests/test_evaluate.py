@@ -17,6 +17,7 @@ from goodnoise.experiments import load_run
 from goodnoise.experiments.commands import evaluate
 from goodnoise.experiments.evaluation import metrics
 from goodnoise.experiments.report import evaluation_page
+from goodnoise.experiments.store import saved_source
 from goodnoise.experiments.studies.network.loading import TrainedNetwork
 from goodnoise.experiments.training.train import Trainer
 from tests.conftest import ROOT, TINY, own_model, rows, run_folders, write
@@ -129,6 +130,20 @@ def test_a_folders_predictions_and_names(goodnoise, monkeypatch):
     assert page.count("<img") == len(list(RESULTS.glob("*.png"))) == 3
 
 
+def test_pictures_are_drawn_again_only_for_other_results(goodnoise, monkeypatch):
+    def plot(path, setting):
+        drawn.append(setting.first.record.seed)
+        path.touch()
+        path.with_suffix(".pdf").touch()
+
+    drawn = []
+    monkeypatch.setattr(evaluation_page, "_OF_A_SETTING", {"confusion": plot})
+    goodnoise("train", "-m", *TINY, "seed=0,1")
+    for seed in (0, 0, 1):
+        goodnoise("evaluate", f"seed={seed}", "name=x", *TINY)
+    assert drawn == [0, 1]
+
+
 def test_the_docs_and_what_they_say_of_the_suite(goodnoise, monkeypatch):
     written = evaluate.write_evaluation
 
@@ -207,9 +222,12 @@ def test_only_what_is_new_or_has_changed_is_measured(goodnoise, measured):
     write("mine/cached_noise.py", "def dim(images, severity, generator): return images // severity")
     write("mine/test_noise/dim.yaml", "{_target_: cached_noise.dim, severity: 1}")
     goodnoise("train", *TINY, *own_model("cached_net", source))
+    (run,) = run_folders()
+    (run / "source.zip").unlink(missing_ok=True)  # so that it takes the modules as they are now
 
     def count(*more):
         measured.clear()
+        saved_source._as_first_read.cache_clear()  # as in a new process
         goodnoise("evaluate", "--config-dir", "mine", "name=x", *TINY, *more)
         return len(measured)
 
@@ -224,9 +242,25 @@ def test_only_what_is_new_or_has_changed_is_measured(goodnoise, measured):
     assert count() == 1
     assert not values("nll").items() & before.items()
 
-    (run,) = run_folders()
     (run / "evaluation.pt").write_bytes(b"damaged")
     assert count() == 1
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_users_model_needs_no_config_dir(goodnoise, measured):
+    source = """
+        class Net(nn.Linear):
+            def __init__(self, num_classes): super().__init__(784, num_classes)
+            def forward(self, x): return super().forward(x.flatten(1))
+    """
+    goodnoise("train", *TINY, *own_model("lost_net", source))
+    goodnoise("evaluate", *TINY)
+    shutil.rmtree("mine")
+    del sys.modules["lost_net"]
+    goodnoise("evaluate", *TINY)
+    assert len(measured) == 1
+    goodnoise("evaluate", "measure=accuracy", *TINY)
+    assert len(measured) == 2
 
 
 @pytest.mark.usefixtures("no_pictures")

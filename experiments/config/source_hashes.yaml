@@ -13,7 +13,7 @@ experiments/data/sources.py: ee4222b79163
 experiments/data/splits.py: 4abb72ce75c9
 experiments/data/tabular.py: 6ff94b2d3640
 experiments/data/tree.py: 93a2f69a806c
-experiments/evaluation/code_digests.py: 59cfac14a203
+experiments/evaluation/code_digests.py: 313acd0c75a7
 experiments/evaluation/conditions.py: aa32920a5534
 experiments/evaluation/evaluated.py: 9c7591ea92fd
 experiments/evaluation/metrics.py: 1ebc91b1e904
@@ -27,7 +27,7 @@ experiments/pinoise/inputs.py: 1354d9ba47dc
 experiments/pinoise/residuals.py: bb1bab70073c
 experiments/pinoise/task.py: b0c7ea7fbccc
 experiments/streams.py: bdde3669f3bd
-experiments/studies/network/evaluating.py: daac444e38ff
+experiments/studies/network/evaluating.py: b173009fe97d
 experiments/studies/network/loading.py: e530a2391c58
 experiments/studies/network/runner.py: 826c6e56af3b
 experiments/studies/tabular/dimension.py: 7cf4e0c682cb

@@ -4,46 +4,31 @@ They are stricter than a run's key: any edit or upgrade counts, since measuring 
 """
 
 import functools
-from collections.abc import Iterable
-from contextlib import suppress
+import hashlib
 from importlib import metadata
 from pathlib import Path
 
 from goodnoise.experiments.config import source
 from goodnoise.experiments.config.schema import Target, digest, targets_in
-from goodnoise.experiments.config.syntax import imports, syntax_hash
-from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.store.saved_source import users_source
 
 _LIBRARIES = ("numpy", "pillow", "scipy", "timm", "torch", "torchvision")
 
 
-def call_digest(call: Target) -> str:
-    """Of a function's or a class's arguments and code."""
+def call_digest(call: Target, saved_source: Path | None = None) -> str:
+    """Of a function's or a class's arguments and code: goodnoise, the user's modules, and the libraries.
+
+    If the file `saved_source` exists, the user's modules are imported as it has them.
+    """
     settings = call.model_dump(mode="json", by_alias=True)
-    return digest([settings, code_digest(targets_in(settings))])
-
-
-def code_digest(names: Iterable[str]) -> str:
-    """Of modules, classes or functions, with all that they import of goodnoise and of the user's own."""
-    names = sorted(set(names))
-    ours = {file.relative_to(source.ROOT).as_posix() for name in names for file in source.dependencies(name)}
-    hashes = source.current_hashes()
-    users = sorted(syntax_hash(source.parsed(file)) for file in _users_files(names))
-    libraries = [*_LIBRARIES, *(name.partition(".")[0] for name in names)]
-    return digest([{file: hashes[file] for file in ours}, users, [_version(name) for name in libraries]])
-
-
-def _users_files(names: Iterable[str]) -> set[Path]:
-    found: set[Path] = set()
-    waiting = list(names)
-    while waiting:
-        if (name := waiting.pop()).partition(".")[0] == "goodnoise":
-            continue
-        with suppress(UserError):  # an optional import that is not installed
-            for file in set(source.users_files(name)) - found:
-                found.add(file)
-                waiting += [full for _, full in imports(source.parsed(file), "")]
-    return found
+    targets = list(targets_in(settings))
+    if saved_source and saved_source.exists():
+        files = [saved_source.read_bytes()]
+    else:
+        files = list(users_source(targets).values())
+    users = sorted(hashlib.sha256(content).hexdigest() for content in files)
+    libraries = [*_LIBRARIES, *(target.partition(".")[0] for target in targets)]
+    return digest([settings, source.current_hashes(), users, [_version(name) for name in libraries]])
 
 
 @functools.cache

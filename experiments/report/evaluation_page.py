@@ -4,6 +4,7 @@ import base64
 from pathlib import Path
 from typing import NamedTuple
 
+from goodnoise.experiments.config.schema import digest
 from goodnoise.experiments.console import console, counted, say
 from goodnoise.experiments.files import csv_text, write_text
 from goodnoise.experiments.report import evaluation_plots as plots
@@ -35,11 +36,10 @@ class _Section(NamedTuple):
 
 
 def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
-    for name, rows in tables.csv_files(evaluation).items():
-        write_text(folder / name, csv_text(rows))
-    for kind in (*_OF_A_TEST_SET, *_OF_A_SETTING):  # of other runs that were evaluated under this name
-        for stale in [*folder.glob(f"{kind}-*.png"), *folder.glob(f"{kind}-*.pdf")]:
-            stale.unlink()
+    texts = {name: csv_text(rows) for name, rows in tables.csv_files(evaluation).items()}
+    for name, text in texts.items():
+        write_text(folder / name, text)
+    _remove_outdated_pictures(folder, [texts, evaluation.shown, evaluation.metrics[evaluation.shown].unit])
     sections = []
     for number, settings in enumerate(evaluation.test_sets, 1):
         sections.append(_of_test_set(settings, number, evaluation, folder))
@@ -65,13 +65,32 @@ def show_evaluation(evaluation: Evaluation) -> None:
         console.print(caption)
 
 
+def _remove_outdated_pictures(folder: Path, shown: object) -> None:
+    """Drawing is half of a repeated call's time, so pictures stay while they would come out the same."""
+    drawing_code = [
+        file.read_text(encoding="utf-8") for file in sorted(Path(__file__).parent.glob("[!.]*.py"))
+    ]
+    stamp, stamp_file = digest([shown, drawing_code]), folder / ".drawn"
+    if stamp_file.exists() and stamp_file.read_bytes() == stamp.encode():
+        return
+    for kind in (*_OF_A_TEST_SET, *_OF_A_SETTING):
+        for outdated in [*folder.glob(f"{kind}-*.png"), *folder.glob(f"{kind}-*.pdf")]:
+            outdated.unlink()
+    write_text(stamp_file, stamp)
+
+
+def _is_drawn(picture: Path) -> bool:
+    return picture.exists() and picture.with_suffix(".pdf").exists()
+
+
 def _of_test_set(settings: list[Setting], number: int, evaluation: Evaluation, folder: Path) -> _Section:
     drawn, pictures = settings[:_MOST_DRAWN], []
     has_pairs = any(setting.paired_seeds for setting in drawn)
     for kind, plot in _OF_A_TEST_SET.items():
         if evaluation.corruptions and (has_pairs or kind != "differences"):
             pictures.append(folder / f"{kind}-{number}.png")
-            plot(pictures[-1], drawn, evaluation)
+            if not _is_drawn(pictures[-1]):
+                plot(pictures[-1], drawn, evaluation)
     run = settings[0].first
     note = f"{counted(len(run.labels), 'test image')}."
     if len(drawn) < len(settings):
@@ -82,7 +101,8 @@ def _of_test_set(settings: list[Setting], number: int, evaluation: Evaluation, f
 def _of_setting(setting: Setting, evaluation: Evaluation, folder: Path) -> _Section:
     pictures = [folder / f"{kind}-{setting.fingerprint}.png" for kind in _OF_A_SETTING]
     for path, plot in zip(pictures, _OF_A_SETTING.values(), strict=True):
-        plot(path, setting)
+        if not _is_drawn(path):
+            plot(path, setting)
     by_severity = [tables.corruptions_table(setting, evaluation)] if evaluation.corruptions else []
     keys = ", ".join(run.record.key for run in setting.runs.values())
     return _Section(setting.label, f"Runs: {keys}.", [*by_severity, tables.classes_table(setting)], pictures)

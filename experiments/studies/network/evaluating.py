@@ -17,7 +17,7 @@ from goodnoise.experiments.data.formats import Decoded
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split, polluted
 from goodnoise.experiments.errors import UserError, blamed_on
-from goodnoise.experiments.evaluation.code_digests import call_digest, code_digest
+from goodnoise.experiments.evaluation.code_digests import call_digest
 from goodnoise.experiments.evaluation.conditions import CLEAN, Condition
 from goodnoise.experiments.evaluation.evaluated import EvaluatedRun
 from goodnoise.experiments.evaluation.metrics import compute, confidences, error
@@ -171,7 +171,9 @@ class RunEvaluator:
 
     def _network_digest(self) -> str:
         predicting = [each for each in self.experiment.regularizers if isinstance(each, ClassSettings)]
-        return digest([code_digest([__name__]), *map(call_digest, [self.experiment.model, *predicting])])
+        return digest(
+            [call_digest(each, self.folder.source) for each in (self.experiment.model, *predicting)]
+        )
 
     def _check_recorded_predictions(self, logits: Tensor) -> None:
         """Only an image whose two best classes are all but tied may count otherwise than it did."""
