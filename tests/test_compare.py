@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from goodnoise.experiments.config.contenders import read_lineup
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.studies.network import runner
 from tests.conftest import TINY, rows, run_folders, write
+from tests.test_docs import follow
 
 SMALL = ("trials=2", "seeds=2", "name=c")
 FOLDER = Path("results/comparisons/c")
@@ -175,3 +177,31 @@ def test_too_few_images_are_refused(goodnoise, sizes, message):
 def test_what_cannot_be_compared_is_refused_before_any_training(goodnoise, arguments, message):
     assert message in goodnoise("compare", *TINY, *arguments.split(), code=1).err
     assert not run_folders()
+
+
+def test_the_walk_through_the_docs(goodnoise):
+    def with_a_small_model(command, *arguments):
+        small = ("model.arch=test_resnet", "model.pretrained=false", "dataset.size=64", "trials=1", "seeds=2")
+        return goodnoise(command, *arguments, *small * (command == "compare"))
+
+    assert follow("compare.md", with_a_small_model) == 5
+    assert {"summary.pdf", "summary.tex"} < {
+        file.name for file in Path("results/comparisons/clothes").iterdir()
+    }
+
+
+def test_a_stopped_comparison_goes_on_to_the_same_answer(goodnoise, monkeypatch):
+    command, run = ("compare", *TINY, *SMALL, "regularizer=cutout"), runner.run
+
+    def stop_in_the_second_stage(context, experiments):
+        if len(run_folders()) == 3:
+            signal.raise_signal(signal.SIGTERM)
+        return run(context, experiments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "run", stop_in_the_second_stage)
+        goodnoise(*command, code=130)
+    assert not FOLDER.exists()
+    assert "8 runs (3 done, 5 to do)" in goodnoise(*command).out
+    goodnoise(*command, "runs_dir=again", "name=again")
+    assert rows(FOLDER / "runs.csv") == rows("results/comparisons/again/runs.csv")

@@ -13,6 +13,7 @@ from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import split
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.evaluation.results import measure_all
+from goodnoise.experiments.report.labels import value_in_words
 from goodnoise.experiments.store.comparisons import Comparison, Entry, FinalRun, Trial
 from goodnoise.experiments.store.keys import declared_versions
 from goodnoise.experiments.store.predicted import read_predicted
@@ -29,11 +30,15 @@ def recorded_comparison(stages: Stages) -> Comparison:
             "the baseline diverged on a final seed, so nothing can be compared with it. Give it a lower "
             f"recipe.lr{f' than in {baseline.chosen}' if baseline.chosen else ''}."
         )
-    architecture = experiment.model.arguments.get("arch") or experiment.model.name
+    model = (stages.winner(stages.lineup.baseline) or {}).get(
+        "model.arch", experiment.model.arguments.get("arch")
+    )
+    model = model or value_in_words("model", experiment.model.name)
+    data = value_in_words("dataset", data_name(experiment.dataset))
     return Comparison(
         command=_command(stages),
         budget=options.budget,
-        task=f"{architecture} on {data_name(experiment.dataset)}{experiment.condition}",
+        task=f"{model} on {data}{experiment.condition}",
         metric=experiment.metric.name,
         unit=experiment.metric.unit,
         validation_images=stages.validation.images,

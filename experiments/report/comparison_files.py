@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from goodnoise.experiments.files import csv_text, write_text
 from goodnoise.experiments.report.comparison import Findings
+from goodnoise.experiments.report.labels import value_in_words
 from goodnoise.experiments.report.result import TEMPLATES
 from goodnoise.experiments.report.style import COLOURS, drawing
 from goodnoise.experiments.store.comparisons import read_comparison
@@ -43,7 +44,9 @@ def _plot_gains(figure: Figure, findings: Findings) -> None:
             axes.errorbar(standing.gain, row, xerr=half, fmt=marker, color=colour, capsize=3, markersize=6)
         verdict = standing.verdict if standing else "diverged"
         axes.text(1.02, row, verdict, va="center", transform=axes.get_yaxis_transform())
-    axes.set_yticks(range(len(rivals)), [entry.regularizer for entry, _ in rivals])
+    axes.set_yticks(
+        range(len(rivals)), [value_in_words("regularizer", entry.regularizer) for entry, _ in rivals]
+    )
     unit = findings.comparison.unit.removesuffix(" (%)").lower()
     change = "Fall" if findings.lower_is_better else "Rise"
     baseline = findings.result(findings.comparison.baseline).mean

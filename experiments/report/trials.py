@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from goodnoise.experiments.config.table import Panel, selects
+from goodnoise.experiments.report.labels import axis_in_words, setting_in_words
 from goodnoise.experiments.report.statistics import estimate
 from goodnoise.experiments.report.style import COLOURS, MARKERS
 from goodnoise.experiments.report.summaries import CellSummary
@@ -19,7 +20,9 @@ def plot_trials(axes: Axes, panel: Panel, summaries: Sequence[CellSummary]) -> N
     validated = all(each.validation is not None for each in shown if each.by_seed)
     series: dict[str, list[CellSummary]] = {}
     for each in shown:
-        listed = (f"{name}={each.cell.axes[name]}" for name in panel.columns if name in each.cell.axes)
+        listed = (
+            setting_in_words(name, each.cell.axes[name]) for name in panel.columns if name in each.cell.axes
+        )
         series.setdefault(", ".join(listed), []).append(each)
 
     for number, (label, trials) in enumerate(series.items()):
@@ -45,5 +48,5 @@ def plot_trials(axes: Axes, panel: Panel, summaries: Sequence[CellSummary]) -> N
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
     unit = shown[0].cell.unit
-    axes.set(xlabel=axis, ylabel=on_validation(unit) if validated else unit)
+    axes.set(xlabel=axis_in_words(axis), ylabel=on_validation(unit) if validated else unit)
     axes.grid(alpha=0.3)
