@@ -584,3 +584,11 @@ def test_a_large_split_is_never_copied_whole_and_gives_the_same_run(goodnoise, m
     assert records[0]["results"] == records[1]["results"]
     moved = splits.Split.of(*load("set").data[:2]).to(torch.device("meta"))
     assert (moved.source.device.type, moved.images_at(torch.arange(2)).device.type) == ("cpu", "meta")
+
+
+@pytest.mark.parametrize("third", ["test", "Val", "Cat", "cat "])
+def test_a_doubtful_class_is_refused_until_the_user_says_that_it_is_one(third):
+    scatter("set", **{"cat": 5, "dog": 5, third: 5})
+    with pytest.raises(UserError, match=r"Set dataset\.train_dir=\. for"):
+        load("set")
+    assert len(load("set", train_dir=".").data.classes) == 3

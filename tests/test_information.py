@@ -369,3 +369,12 @@ def test_the_resonance_peaks():
         (0.6703, 0.2548), abs=1e-4
     )
     assert resonance.paper_model(2 + 0.5 * resonance.SINE, 1, 1, 16) == pytest.approx(-0.4805, abs=1e-4)
+
+
+def test_copied_rows_do_not_let_a_tree_recognise_pure_noise():
+    rng = np.random.default_rng(0)
+    x, y, noise = (np.repeat(each, 4) for each in (*rng.integers(2, size=(2, 100)), rng.normal(size=100)))
+    tree = DecisionTreeClassifier()
+    assert not assess_noise(x, y, noise, tree, permutations=19).is_pi_noise
+    assert mutual_information(x, y, noise, tree) < 0
+    assert assess_noise(x, y, y + 0.1 * noise, permutations=19).is_pi_noise

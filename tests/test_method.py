@@ -261,3 +261,60 @@ def test_a_checkpoint_of_format_1_goes_on_to_the_weights_of_an_unbroken_run(good
     assert "goes on from step 3" in goodnoise(*command).out
     goodnoise(*command, "runs_dir=unbroken")
     torch.testing.assert_close(weights(), weights("unbroken"), rtol=1e-3, atol=1e-4)
+
+
+def test_a_counter_in_a_plain_attribute_resumes_exactly(goodnoise, monkeypatch):
+    methods = """
+    def setup(self, model, task):
+        self.calls, self.history, self.mean = 0, [], torch.zeros(())
+
+    def forward(self, images, targets):
+        self.calls += 1
+        self.mean += images.mean()
+        self.history.append(images[0])
+        return images + 0.1 * self.calls + 0.1 * self.mean + self.history[0], targets
+    """
+    command = (*MINE, own_regularizer("counting", methods) + "+patchshuffle", "regularizer.epsilon=0.5")
+    goodnoise(*command, "recipe.steps=20", "runs_dir=whole")
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 4)
+        goodnoise(*command, "recipe.steps=20", code=130)
+    assert "goes on from step" in goodnoise(*command, "recipe.steps=20").out
+    assert same_runs("runs", "whole")
+
+
+@pytest.mark.parametrize("name", ["lr", "weight_decay", "momentum"])
+def test_an_optimizers_own_rate_is_refused_since_the_recipes_would_win(goodnoise, name):
+    optimizer = f"+recipe.optimizer={{_target_:torch.optim.SGD,{name}:0.5}}"
+    assert f"set recipe.{name} instead" in goodnoise(*MINE, optimizer, code=1).err
+
+
+def test_a_penalty_without_a_gradient_is_refused_and_a_rare_one_is_not(goodnoise):
+    detached = own_regularizer(
+        "detached", "def penalty(self, logits):\n    return logits.square().sum().item()"
+    )
+    assert "never acts" in goodnoise(*MINE, detached, code=1).err
+    rare = "def penalty(self, logits):\n    return logits.square().sum() * (torch.rand(()) < 1e-4)"
+    goodnoise(*MINE, own_regularizer("rare_penalty", rare))
+
+
+def test_targets_that_are_no_probabilities_are_refused(goodnoise):
+    methods = "def forward(self, images, targets):\n    return images, targets + 0.1"
+    assert "sum to 1" in goodnoise(*MINE, own_regularizer("oversmoothing", methods), code=1).err
+
+
+def test_a_fast_path_that_fails_only_later_gives_way_to_the_plain_one(goodnoise):
+    methods = """
+    calls = 0
+
+    def forward(self, images, targets):
+        self.calls += 1
+        if self.calls == 9:
+            images.view(len(images), -1)
+        return images + 1, targets
+    """
+    ran = goodnoise(
+        *MINE, own_regularizer("late_view", methods), "dataset=cifar10", "model=lenet", "recipe.steps=10"
+    )
+    assert "Trying again in plain PyTorch" in ran.out
+    assert len(run_folders()) == 1

@@ -131,6 +131,14 @@ class Recipe(Settings):
     pad: Whole = 0
     flip: bool = False
 
+    @field_validator("optimizer")
+    @classmethod
+    def _leaves_the_rates_to_the_recipe(cls, optimizer: Target | None) -> Target | None:
+        for name in ("lr", "weight_decay", "momentum"):
+            if optimizer and name in optimizer.model_dump():
+                raise ValueError(f"its {name} comes from the recipe, so set recipe.{name} instead")
+        return optimizer
+
     @model_validator(mode="before")
     @classmethod
     def _as_long_as_its_schedule(cls, values: Any) -> Any:
@@ -181,9 +189,10 @@ class NetworkExperiment(Experiment):
             digits = f"[01]{{{1 + len(stages)}}}"
             if isinstance(part, LayerSettings) and not re.fullmatch(digits, part.bitmask(stages)):
                 raise ValueError(
-                    f"regularizer.layers={part.layers} should be input, all, or {1 + len(stages)} digits, "
-                    f"each 0 or 1: the input, then the stages of {self.model.name} ({', '.join(stages)}). "
-                    "In a YAML file, quote it: an unquoted 0 in front makes it an octal number."
+                    f"regularizer.layers={part.layers} should be input, stages, all, or {1 + len(stages)} "
+                    f"digits, each 0 or 1: the input, then the stages of {self.model.name} "
+                    f"({', '.join(stages)}). In a YAML file, quote it: an unquoted 0 in front makes it an "
+                    "octal number."
                 )
         return self
 

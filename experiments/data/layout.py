@@ -129,6 +129,7 @@ class _Layout:
         # A test folder with the same classes shows that they are classes.
         if (train is self.top or not has_test) and (doubtful := _like_splits(self._free(train))):
             raise UserError(self._classes_or_splits(doubtful))
+        self._refuse_classes_spelt_alike(train)
         if train is self.top or has_test or self.dataset.test_dir is None:
             return
         for other in self._free(self.top):
@@ -137,7 +138,16 @@ class _Layout:
                     f"{self.top.path} has no test folder, and it is unclear what {other.name!r} is for. "
                     f"To test on it, set {self._setting('test', other)}. To leave it out and test on a "
                     "fifth of the training images, set dataset.test_dir=null. "
-                    f"If it and {train.name!r} are classes, set {self._setting('train', self.top)}."
+                    f"Set {self._setting('train', self.top)} if it and {train.name!r} are classes."
+                )
+
+    def _refuse_classes_spelt_alike(self, train: Tree) -> None:
+        spellings: dict[str, str] = {}
+        for folder in self._free(train):
+            if (other := spellings.setdefault(folder.name.strip().casefold(), folder.name)) != folder.name:
+                raise UserError(
+                    f"{train.path}: {other!r} and {folder.name!r} could be one class or two. For one, merge "
+                    f"the folders. Set {self._setting('train', train)} for two."
                 )
 
     def _classes_or_splits(self, doubtful: list[Tree]) -> str:
@@ -152,7 +162,7 @@ class _Layout:
         names = ", ".join(repr(self._relative(folder)) for folder in doubtful[:5])
         return (
             f"{self.root.path}: {names} could be classes or splits. For splits, {cure}. "
-            f"For classes, set {self._setting('train', self.used['train'])}."
+            f"Set {self._setting('train', self.used['train'])} for classes."
         )
 
     def _classes(self, split: str) -> Classes:
@@ -242,6 +252,9 @@ def _like_splits(folders: list[Tree]) -> list[Tree]:
     by_name = [inner for folder in folders for inner in folder.walk() if _split_in_name(inner.name)]
     if len({_split_in_name(folder.name) for folder in by_name}) > 1:
         return by_name
+    # A train is a vehicle, but a lone `test/` more likely holds images without labels.
+    if lone := [each for each in folders if _SPLIT_OF_NAME.get(each.name.lower(), "train") != "train"]:
+        return lone
     # The sign of splits in any language: the same class turns up in more than one of them.
     names = {folder.name for folder in folders}
     inside = {

@@ -85,8 +85,8 @@ def mutual_information(
 ) -> float:
     """MI(T, ε), without the tests. See `assess_noise` for the arguments."""
     check_rows(X=X, y=y, noise=noise, groups=groups)
-    clean = Task(X, y, classifier, groups, folds, seed)
-    task = _NoisyTask(clean, _noise_columns(noise, X, additive), additive)
+    columns = _noise_columns(noise, X, additive)
+    task = _NoisyTask(Task(X, y, classifier, groups, folds, seed, columns), columns, additive)
     return float(task.gains().mean())
 
 
@@ -122,8 +122,9 @@ def assess_noise(
     if (permutations + 1) * level < 1:
         raise ValueError(f"{permutations} permutations can never reach level={level}; use more")
     check_rows(X=X, y=y, noise=noise, groups=groups)
-    clean = Task(X, y, classifier, groups, folds, seed)
-    task = _NoisyTask(clean, _noise_columns(noise, X, additive), additive)
+    columns = _noise_columns(noise, X, additive)
+    clean = Task(X, y, classifier, groups, folds, seed, columns)
+    task = _NoisyTask(clean, columns, additive)
     gains = task.gains()
     shuffle_residuals: Shuffle
     shuffle_rows: Shuffle

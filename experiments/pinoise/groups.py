@@ -5,6 +5,23 @@ from numpy.typing import NDArray
 
 from goodnoise.experiments.pinoise.residuals import Floats
 
+_VALUES_OF_A_MEASUREMENT = 20
+
+
+def copied_rows(table: Floats) -> NDArray[np.intp] | None:
+    """A group for each row and its copies, as oversampling or a join leaves them. None without copies.
+
+    Rows of categories coincide by chance. Rows that agree in a column which tells nearly all others apart
+    are copies, and a classifier could recognise in one fold those that it has learnt in another.
+    """
+    table = np.nan_to_num(table, nan=np.finfo(float).max)
+    distinct, group_of_row = np.unique(table, axis=0, return_inverse=True)
+    most_values = max(len(np.unique(column)) for column in distinct.T)
+    are_copies = len(distinct) < len(table) and most_values >= max(
+        0.9 * len(distinct), _VALUES_OF_A_MEASUREMENT
+    )
+    return group_of_row.ravel() if are_copies else None
+
 
 class Groups:
     def __init__(self, of_row: NDArray[np.intp]) -> None:

@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-from goodnoise.experiments.pinoise.groups import Groups
+from goodnoise.experiments.pinoise.groups import Groups, copied_rows
 from goodnoise.experiments.pinoise.inputs import (
     as_features,
     as_groups,
@@ -32,8 +32,12 @@ _LEAST_VARIANCE = 1e-12  # as a share of the target's; an exact fit would have a
 class Task:
     """Features, a target, and the folds that every fit shares. `plain` are the losses from the features."""
 
-    def __init__(self, X: Any, y: Any, estimator: Any, groups: Any, folds: int, seed: int) -> None:
+    def __init__(
+        self, X: Any, y: Any, estimator: Any, groups: Any, folds: int, seed: int, noise: Floats | None = None
+    ) -> None:
         self.x = as_features(X, "X")
+        if groups is None:
+            groups = copied_rows(self.x if noise is None else np.hstack([self.x, noise]))
         self.groups = None if groups is None else Groups(as_groups(groups, folds))
         group_of_row = self.groups.of_row if self.groups else None
         if estimator is None:

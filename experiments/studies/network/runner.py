@@ -142,11 +142,16 @@ def _train(
     try:
         return train_with(tuning)
     except Exception as error:
-        # The check has compiled other code, in float32, and perhaps before this machine's compiler broke.
-        if not (tuning.compiled and is_compiler_error(error)):
+        # The check saw three steps in float32, and perhaps before this machine's compiler broke.
+        if tuning.compiled and is_compiler_error(error):
+            give_up("compiled", failure_message(error), note, must_compile)
+            tuning = tuning._replace(compiled=False)
+        elif tuning.fast_paths and type(error) is RuntimeError and not must_compile:  # as PyTorch raises it
+            note(f"Trying again in plain PyTorch, since {failure_message(error)}.")
+            tuning = tuning.with_only()
+        else:
             raise
-        give_up("compiled", failure_message(error), note, must_compile)
-    return train_with(tuning._replace(compiled=False))
+    return train_with(tuning)
 
 
 def _tensorboard(

@@ -51,7 +51,7 @@ def remembered(
 def _question(
     experiment: NetworkExperiment, classes: int, device: torch.device, tuning: Tuning
 ) -> dict[str, Any]:
-    """All that decides which code runs. Without a regularizer's arguments, a sweep over ε asks once."""
+    """All that decides which code runs."""
     dataset, model = experiment.dataset, experiment.model
     return {
         "model": [model.identity(), model.compile_parts, _library_version(model)],
@@ -68,9 +68,14 @@ def _question(
 
 def _code_of(regularizer: RegularizerSettings, stages: list[str]) -> list[object]:
     if not isinstance(regularizer, LayerSettings):
-        return [regularizer.identity()["_target_"], stages, _library_version(regularizer)]
+        return [_without_numbers(regularizer), stages, _library_version(regularizer)]
     layer = regularizer.layer
-    return [layer.identity()["_target_"], regularizer.sites(stages), _library_version(layer)]
+    return [_without_numbers(layer), regularizer.sites(stages), _library_version(layer)]
+
+
+def _without_numbers(target: Target) -> dict[str, Any]:
+    """Words and switches choose code. Numbers only scale it, so a sweep over ε asks once."""
+    return {name: value for name, value in target.identity().items() if type(value) not in (int, float)}
 
 
 def _library_version(target: Target) -> str:

@@ -41,13 +41,24 @@ def check_treatment(experiment: NetworkExperiment, trial: Callable[[NetworkExper
         )
     if not (any(map(_differ, own, without)) or _may_act_later(trainers[0])):
         raise UserError(
-            f"regularizer={regularizer.name} never acts: it changes neither the images, the loss nor "
-            "a gradient. For a baseline, use regularizer=none."
+            f"regularizer={regularizer.name} never acts: it changes no gradient. A penalty must be a tensor "
+            "that is not detached. For a baseline, use regularizer=none."
         )
+    _check_targets(trainers[0], regularizer.name)
+
+
+def _check_targets(trainer: Trainer, name: str) -> None:
+    """Rows with another sum would scale the loss, and so the learning rate."""
+    (regularizer,), (images, labels) = trainer.method.parts, trainer.batches[0]
+    _, targets = regularizer(images, nn.functional.one_hot(labels, trainer.method.classes).float())
+    if targets.ndim != 2 or (targets.sum(1) - 1).abs().max() > 1e-3:
+        raise UserError(f"regularizer={name} should return targets of N x classes, whose rows sum to 1")
 
 
 def _differ(found: dict[str, Tensor], expected: dict[str, Tensor]) -> bool:
+    """In a gradient, since a change in the loss alone teaches nothing."""
     errors = relative_errors({name: found.get(name, each * 0) for name, each in expected.items()}, expected)
+    del errors["the loss"]
     return max(errors.values()) > _ROUNDING
 
 
@@ -59,11 +70,15 @@ def _may_act_later(trainer: Trainer) -> bool:
         seed_generators(_CPU, 0)
         return any(not regularizer.transformed(pixels).equal(pixels) for _ in range(_CALLS_OF_A_TRANSFORM))
     images, labels = trainer.batches[0]
+    logits = trainer.method.model(images.contiguous())
     seed_generators(images.device, 0)
     untouched = next_draws()
     seed_generators(images.device, 0)
     regularizer(images, nn.functional.one_hot(labels, trainer.method.classes).float())
-    draws = next_draws() != untouched or len(trainer.method.streams.seeds) > 1
+    after_the_batch = next_draws()
+    seed_generators(images.device, 0)
+    regularizer.penalty(logits)
+    draws = {after_the_batch, next_draws()} != {untouched} or len(trainer.method.streams.seeds) > 1
     learns = any(parameter.grad is not None for parameter in regularizer.parameters())
     return draws or learns or getattr(type(regularizer), "predict", None) is not Regularizer.predict
 
