@@ -68,17 +68,22 @@ def _jobs() -> dict[str, tuple[Regularizer, dict[str, Peer]]]:
     }
 
 
+def _seconds(transform: Peer, images: Tensor, labels: Tensor) -> float:
+    """The processor's time, since one pause on a busy machine is longer than a call."""
+    call = functools.partial(transform, images, labels)
+    return statistics.median(timeit.repeat(call, timer=time.process_time, repeat=21, number=1))
+
+
 def _row(ours: Regularizer, peers: dict[str, Peer], shape: tuple[int, ...]) -> list[str]:
     images = torch.rand(shape).contiguous(memory_format=torch.channels_last)  # as a run has them
     labels = torch.randint(CLASSES, shape[:1])
     targets = torch.eye(CLASSES)[labels]
-    actions = {name: functools.partial(peer, images.clone(), labels) for name, peer in peers.items()}
-    actions["ours"] = functools.partial(ours, images, targets)
-    # The processor's time, since one pause on a busy machine is longer than a call.
+    ours.owns_batch = True  # as in a run; timm too overwrites its batch
     times = {
-        name: statistics.median(timeit.repeat(action, timer=time.process_time, repeat=11, number=1))
-        for name, action in actions.items()
+        name: min(_seconds(peer, layout, labels) for layout in (images.clone(), images.contiguous()))
+        for name, peer in peers.items()
     }
+    times["ours"] = _seconds(ours, images, targets)
     speed_ups = (
         f"{times[name] / times['ours']:.1f}x" if name in times else "–" for name in ("timm", "kornia")
     )

@@ -28,9 +28,11 @@ class Regularizer(nn.Module):
 
     Attributes:
         mixes_images: whether it blends the images of a batch, and their targets, with one another.
+        owns_batch: set by the run if nothing else holds the images, so that `forward` may overwrite them.
     """
 
     mixes_images = False
+    owns_batch = False
 
     def setup(self, model: nn.Module, task: Task) -> None:
         """Once, before training: put layers into the model, or make weights that depend on the task."""

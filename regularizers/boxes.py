@@ -26,6 +26,15 @@ class Boxes(NamedTuple):
     def areas(self) -> Tensor:
         return (self.bottom - self.top) * (self.right - self.left)
 
+    def slices(self) -> list[tuple[int, slice, slice, slice]]:
+        """An index into N x C x H x W for each box that is not empty."""
+        corners = enumerate(torch.stack(self, 1).tolist())
+        return [
+            (image, slice(None), slice(top, bottom), slice(left, right))
+            for image, (top, left, bottom, right) in corners
+            if top < bottom and left < right
+        ]
+
     def outside(self, images: Tensor) -> Tensor:
         """A mask with the shape, type, layout and device of `images`: 0 inside a box, and 1 outside."""
         rows, columns = torch.arange(images.shape[2]), torch.arange(images.shape[3])
@@ -35,3 +44,8 @@ class Boxes(NamedTuple):
         # With every channel written out, since broadcasting over three adjacent channels is slow.
         across = torch.empty_like(images[:, :, :1]).copy_(other_columns[:, None, None, :], non_blocking=True)
         return torch.maximum(down, across, out=torch.empty_like(images))
+
+
+def suits_slices(images: Tensor) -> bool:
+    """Writing only the boxes is quickest on a CPU. A GPU and autograd do better with a mask."""
+    return images.is_cpu and images.dtype == torch.float32 and not images.requires_grad

@@ -5,14 +5,20 @@ from torch import Tensor
 
 from goodnoise.regularizers.arguments import positive, share
 from goodnoise.regularizers.base import Regularizer
-from goodnoise.regularizers.boxes import Boxes
+from goodnoise.regularizers.boxes import Boxes, suits_slices
 from goodnoise.regularizers.mixup import draw_lambdas, mixup
 
 
-def cutmix(images: Tensor, targets: Tensor, boxes: Boxes) -> tuple[Tensor, Tensor]:
+def cutmix(images: Tensor, targets: Tensor, boxes: Boxes, inplace: bool = False) -> tuple[Tensor, Tensor]:
     """Fill a box of each image from the image before it, and mix their targets by the box's real area."""
     lambdas = 1 - boxes.areas / (images.shape[2] * images.shape[3])
-    return images.roll(1, 0).lerp_(images, boxes.outside(images)), mixup(targets, lambdas)
+    if not (inplace and suits_slices(images)):
+        return images.roll(1, 0).lerp_(images, boxes.outside(images)), mixup(targets, lambdas)
+    pixels = images.numpy()
+    last = pixels[-1].copy("K")
+    for box in reversed(boxes.slices()):  # so that the image before is still as it came
+        pixels[box] = (pixels[box[0] - 1] if box[0] else last)[box[1:]]
+    return images, mixup(targets, lambdas)
 
 
 class CutMix(Regularizer):
@@ -31,4 +37,4 @@ class CutMix(Regularizer):
         return Boxes.centred_anywhere(heights, widths, height, width)
 
     def forward(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        return cutmix(images, targets, self.draw(len(images), *images.shape[2:]))
+        return cutmix(images, targets, self.draw(len(images), *images.shape[2:]), self.owns_batch)

@@ -5,12 +5,17 @@ from torch import Tensor
 
 from goodnoise.regularizers.arguments import share
 from goodnoise.regularizers.base import Regularizer
-from goodnoise.regularizers.boxes import Boxes
+from goodnoise.regularizers.boxes import Boxes, suits_slices
 
 
-def cutout(images: Tensor, boxes: Boxes) -> Tensor:
+def cutout(images: Tensor, boxes: Boxes, inplace: bool = False) -> Tensor:
     """Set a box of each image, N x C x H x W, to zero."""
-    return boxes.outside(images).mul_(images)
+    if not (inplace and suits_slices(images)):
+        return boxes.outside(images).mul_(images)
+    pixels = images.numpy()  # whose slices cost a fifth of PyTorch's
+    for box in boxes.slices():
+        pixels[box] = 0
+    return images
 
 
 class Cutout(Regularizer):
@@ -25,4 +30,4 @@ class Cutout(Regularizer):
         return Boxes.centred_anywhere(heights, widths, height, width)
 
     def forward(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        return cutout(images, self.draw(len(images), *images.shape[2:])), targets
+        return cutout(images, self.draw(len(images), *images.shape[2:]), self.owns_batch), targets

@@ -10,7 +10,12 @@ from goodnoise.regularizers.base import Regularizer
 def mixup(batch: Tensor, lambdas: Tensor) -> Tensor:
     """λ · row + (1 - λ) · the row before it, for images and targets alike. Each row has its own λ."""
     weights = lambdas.to(batch, non_blocking=True).view(-1, *[1] * (batch.ndim - 1))
-    return batch.roll(1, 0).lerp_(batch, weights)
+    if batch.requires_grad:
+        return batch.roll(1, 0).lerp_(batch, weights)
+    mixed = torch.empty_like(batch)  # the same, without the rolled copy
+    torch.lerp(batch[:-1], batch[1:], weights[1:], out=mixed[1:])
+    torch.lerp(batch[-1], batch[0], weights[0], out=mixed[0])
+    return mixed
 
 
 class MixUp(Regularizer):

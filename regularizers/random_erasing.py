@@ -1,5 +1,6 @@
 """Random erasing: Zhong, Zheng, Kang, Li and Yang (2020), https://arxiv.org/abs/1708.04896."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -29,15 +30,18 @@ class RandomErasing(Regularizer):
             raise ValueError(f"min_area should be below 1 and at most max_area={max_area}, not {min_area}")
 
     def draw(self, count: int, height: int, width: int) -> Boxes:
-        areas = height * width * torch.empty(count, _ATTEMPTS).uniform_(self.min_area, self.max_area)
-        aspects = self.min_aspect ** torch.empty(count, _ATTEMPTS).uniform_(-1, 1)
-        heights, widths = (areas * aspects).sqrt().round().long(), (areas / aspects).sqrt().round().long()
-        fits, first = ((heights < height) & (widths < width)).max(1, keepdim=True)
-        erased = fits[:, 0] & (torch.rand(count) < self.probability)
-        heights, widths = (erased * sides.gather(1, first)[:, 0] for sides in (heights, widths))
-        top = (torch.rand(count) * (height - heights + 1)).long()
-        left = (torch.rand(count) * (width - widths + 1)).long()
-        return Boxes(top, left, top + heights, left + widths)
+        # In NumPy, whose small operations take a fraction of PyTorch's time.
+        of_area, of_aspect = torch.rand(2, count, _ATTEMPTS).numpy()
+        of_switch, of_top, of_left = torch.rand(3, count).double().numpy()
+        areas = height * width * (self.min_area + (self.max_area - self.min_area) * of_area)
+        aspects = self.min_aspect ** (2 * of_aspect - 1)
+        heights, widths = np.sqrt(areas * aspects).round(), np.sqrt(areas / aspects).round()
+        fits = (heights < height) & (widths < width)
+        first = np.arange(count), fits.argmax(1)
+        erased = fits[first] & (of_switch < self.probability)
+        heights, widths = erased * heights[first], erased * widths[first]
+        top, left = np.floor(of_top * (height - heights + 1)), np.floor(of_left * (width - widths + 1))
+        return Boxes(*torch.from_numpy(np.array([top, left, top + heights, left + widths], np.int64)))
 
     def forward(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        return cutout(images, self.draw(len(images), *images.shape[2:])), targets
+        return cutout(images, self.draw(len(images), *images.shape[2:]), self.owns_batch), targets

@@ -382,3 +382,24 @@ def test_scripted_it_evaluates_and_refuses_to_train():
     assert torch.equal(scripted(x), x)
     with pytest.raises(torch.jit.Error):
         scripted.train()(x)
+
+
+def test_a_later_process_loads_the_kernels_and_survives_a_damaged_cache(tmp_path):
+    script = (
+        "import torch; from goodnoise.regularizers import patch_shuffle;"
+        "from goodnoise.regularizers.kernels.cpu_swaps import _swap; torch.manual_seed(0);"
+        "print(patch_shuffle(torch.arange(16.).view(1, 4, 4), 2, 1.0).tolist(), len(_swap.stats.cache_hits))"
+    )
+
+    def shuffled_and_hits():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).rsplit(
+            " ", 1
+        )
+
+    first, hits = shuffled_and_hits()
+    assert int(hits) == 0
+    assert shuffled_and_hits() == [first, "1\n"]
+    for file in tmp_path.rglob("*.nb?"):
+        file.write_bytes(b"")
+    assert shuffled_and_hits() == [first, "0\n"]

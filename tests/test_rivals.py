@@ -50,6 +50,18 @@ def test_cutout_erases_as_torchvision_does(layout):
     assert erased.stride() == images.stride()
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("make", [Cutout, RandomErasing, lambda: CutMix(probability=1), MixUp, GaussianNoise])
+def test_the_quick_forms_give_what_the_differentiable_ones_do(make, layout):
+    (images, targets), regularizer = batch(layout=layout), make()
+    torch.manual_seed(1)
+    expected = regularizer(images.clone().requires_grad_(), targets)
+    regularizer.owns_batch = True
+    torch.manual_seed(1)
+    torch.testing.assert_close(regularizer(images.clone(), targets), expected)
+    assert not torch.equal(expected[0], images)
+
+
 def test_cutouts_square_is_centred_anywhere():
     boxes = Cutout(0.5).draw(4000, 32, 32)
     np.random.seed(0)

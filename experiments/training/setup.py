@@ -70,6 +70,7 @@ def build_method(
         own_stream = functools.partial(streams.add_layer, type(regularizer).__name__)
         with blamed_on(f"regularizer={settings.name}"):
             regularizer.setup(model, Task(classes, image_shape, network.stages, own_stream))
+        regularizer.owns_batch = not built  # an earlier one may keep what it returns
         built.append(regularizer)
     return Method(model, built, streams, classes)
 

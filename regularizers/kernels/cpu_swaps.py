@@ -3,12 +3,17 @@
 Every draw is a hash of the seed and a position, so the backward pass makes the same swaps in reverse.
 """
 
+import functools
+import pickle
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 import torch
+from filelock import FileLock
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -30,6 +35,8 @@ def shuffle_(
     A pass is a patch, and the block of elements that share a draw.
     """
     (count, channels, rows, columns), strides = batch.shape, batch.stride()
+    reachable = batch.is_cpu and not batch.is_complex()
+    _load_kernels(batch.dtype if reachable else torch.int32)
     starts, keys = _chosen_maps(int(seed), count, channels, strides[:2], float(epsilon), per_channel)
     if not len(starts):
         return False
@@ -37,11 +44,27 @@ def shuffle_(
     memory = batch.as_strided((span,), (1,))
     for patch, alike in passes:
         grid = (rows, columns), (strides[2], strides[3]), patch, alike
-        if batch.is_cpu and not batch.is_complex():
+        if reachable:
             _swap(memory.numpy(), starts, keys, grid, inverse)
         else:
             _move_by_index(memory, starts, keys, grid, inverse)
     return True
+
+
+@functools.cache
+def _load_kernels(dtype: torch.dtype) -> None:
+    """From Numba's disk cache. It needs a lock, or processes that write at once mix up its entries."""
+    kernels = (_chosen_maps, _swap)
+    with suppress(RuntimeError, OSError):  # with nowhere to write, each process compiles them
+        for kernel in kernels:
+            kernel.enable_caching()
+        with FileLock(Path(_swap.stats.cache_path, "cpu_swaps.lock")):
+            try:
+                one_map = _chosen_maps(0, 1, 1, (1, 1), 1.0, True)
+                _swap(torch.zeros(1, dtype=dtype, device="cpu").numpy(), *one_map, ((1, 1),) * 4, False)
+            except (EOFError, pickle.UnpicklingError):  # cut short by a power cut
+                for kernel in kernels:
+                    kernel.recompile()
 
 
 def _move_by_index(memory: Tensor, starts: Integers, keys: Integers, grid: Grid, inverse: bool) -> None:
