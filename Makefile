@@ -58,6 +58,7 @@ same-results: $(INSTALLED) ## declare that your edits to the source change no re
 	$(BIN)/python -m goodnoise.experiments.config.source
 
 bench: $(INSTALLED) ## time ours beside plain PyTorch, into docs/performance.md
+	$(BIN)/pip install -q -e '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)
 
 help: ## this list

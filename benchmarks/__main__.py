@@ -16,8 +16,9 @@ from goodnoise.experiments.store.provenance import processor
 from goodnoise.experiments.training.fast.hardware import has_bf16
 
 DOCS = Path(__file__).parents[1] / "docs"
-SECTIONS = ["tables", "networks", "layer", "rivals", "overhead", "commands", "data", "scale"]
-SECTIONS += ["gpu-networks", "gpu-layer"] * torch.cuda.is_available()
+SECTIONS = ["gpu-turns", "gpu-networks", "gpu-layer"] * torch.cuda.is_available()
+SECTIONS += ["tables", "networks", "expert", "busy", "finetune", "layer", "first_shuffle", "overhead"]
+SECTIONS += ["rivals", "corruptions", "commands", "data", "features", "scale"]
 
 
 def main() -> None:

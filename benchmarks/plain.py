@@ -48,7 +48,7 @@ def _images(experiment: NetworkExperiment, root: Path, train: bool) -> Any:
     return images
 
 
-def _model(experiment: NetworkExperiment) -> nn.Module:
+def model_of(experiment: NetworkExperiment) -> nn.Module:
     """Our LeNets have a fast pool, so they are written out. Our other models are plain PyTorch."""
     if experiment.model.name == "lenet":
         convolutions = [nn.Conv2d(1, 20, 5), nn.MaxPool2d(2), nn.Conv2d(20, 50, 5), nn.MaxPool2d(2)]
@@ -71,7 +71,7 @@ class Loop:
         torch.backends.cudnn.benchmark = True
         start = time.perf_counter()
         self.train, self.test = (_images(experiment, root, train) for train in (True, False))
-        self.model, self.batch_size = _model(experiment).to(device), experiment.recipe.batch_size
+        self.model, self.batch_size = model_of(experiment).to(device), experiment.recipe.batch_size
         self.device = device
         self.optimizer = torch.optim.SGD(self.model.parameters(), 0.001, 0.9, weight_decay=1e-4)
         self.setup_seconds = time.perf_counter() - start

@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from goodnoise.experiments.errors import UserError
+from goodnoise.experiments.openmp import brief_spinning
 
 _HELP = """\
 Regenerate the tables and figures of PatchShuffle Regularization and Positive-incentive Noise.
@@ -30,6 +31,8 @@ examples:
   goodnoise reproduce table5 budget=quick
   goodnoise reproduce table4 budget=quick claim=headline variant=all max_time=25m
   goodnoise reproduce table1 dry_run=true
+  goodnoise compare dataset=folder dataset.path=pets model=timm regularizer=patchshuffle,mixup
+  goodnoise evaluate regularizer=none,patchshuffle suite=corruptions
 
 names and groups:
 """
@@ -38,6 +41,7 @@ names and groups:
 def main(argv: Sequence[str] | None = None) -> int:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for terminals that have no ε
     arguments = _arguments(argv)
+    os.environ.update(brief_spinning())
     from goodnoise.experiments.commands import dispatch  # only now, so that --help is quick
     from goodnoise.experiments.signals import handling
 

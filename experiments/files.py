@@ -49,3 +49,11 @@ def _no_formula(value: object) -> str:
     return (
         f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text) else text
     )
+
+
+def move_aside(folder: Path, digest: str) -> Path:
+    """To a name that ends in the digest of what it holds. If that exists, the same is kept there already."""
+    aside = folder.with_name(f"{folder.name}-{digest[:6]}")
+    if not aside.exists():
+        folder.rename(aside)
+    return aside

@@ -265,12 +265,15 @@ def test_a_users_model_needs_no_config_dir(goodnoise, measured):
 
 @pytest.mark.usefixtures("no_pictures")
 def test_a_run_with_other_weights_is_named_and_the_rest_are_evaluated(goodnoise):
-    goodnoise("train", "-m", *TINY, "seed=0,1,2,3,4,5")
-    good, gone, damaged, swapped, edited, misfit = run_folders()
+    goodnoise("train", "-m", *TINY, "seed=0,1,2,3,4,5,6")
+    good, gone, damaged, swapped, edited, misfit, unnoticed = run_folders()
     goodnoise("evaluate", edited, *TINY)
     (gone / "weights.pt").unlink()
     (damaged / "weights.pt").write_bytes(b"PK")
     shutil.copy(good / "weights.pt", swapped)
+    shutil.copy(good / "weights.pt", unnoticed)
+    for run in (swapped, misfit):  # as a release without checksums left them
+        (run / "record.json").write_text(json.dumps(record(run) | {"checksums": {}}))
     weights = torch.load(edited / "weights.pt")
     torch.save(weights | {"classifier.bias": weights["classifier.bias"] + 1e-6}, edited / "weights.pt")
     torch.save({"other": torch.zeros(1)}, misfit / "weights.pt")
@@ -282,6 +285,7 @@ def test_a_run_with_other_weights_is_named_and_the_rest_are_evaluated(goodnoise)
         (swapped, "weights or its model's code have changed"),
         (edited, "weights.pt has changed"),
         (misfit, "not fit"),
+        (unnoticed, "weights.pt has changed since the run was trained"),
     ]:
         assert cause in next(line for line in errors.splitlines() if line.startswith(f"Error: {run.name}"))
         assert run.name in (RESULTS / "index.html").read_text()
@@ -320,3 +324,38 @@ def test_a_released_run_by_its_folder_its_key_or_a_filter(goodnoise):
         (["hydra/launcher=basic"], "has no use for hydra/launcher"),
     ]:
         assert message in goodnoise("evaluate", *arguments, code=1).err
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_the_survivors_of_a_diverged_setting_get_no_mean(goodnoise):
+    goodnoise("train", "-m", *TINY, "recipe.lr=0.01,0.02", "seed=0,1")
+    diverged, survivor, *stable = run_folders()
+    (diverged / "record.json").write_text(json.dumps(record(diverged) | {"state": "diverged", "results": {}}))
+    for chosen, code in [([], 0), (run_folders(), 1)]:
+        assert "would flatter" in goodnoise("evaluate", *chosen, "name=x", *TINY, code=code).out
+        assert {key for key, _, _ in values()} == {run.name for run in stable}
+
+    assert "are kept in" in goodnoise("evaluate", survivor, "name=x", *TINY).out
+    (kept,) = RESULTS.parent.glob("x-*/summary.csv")
+    assert {row["key"] for row in rows(kept)} == {run.name for run in stable}
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_difference_has_the_baseline_that_it_has_in_a_sweep(goodnoise):
+    treatments = ("regularizer=none,mixup", "noise=none,fog")
+    goodnoise("train", "-m", *TINY, *treatments, "seed=0,1", "measure=nll", "name=x")
+    goodnoise("evaluate", "name=x", *TINY)
+    swept = [row for row in rows("results/sweeps/x/summary.csv") if row["regularizer"] == "mixup"]
+    evaluated = {row["mean"]: row for row in rows(RESULTS / "means.csv") if row["metric"] == "nll"}
+    assert len(swept) == 2
+    for row in swept:
+        assert float(evaluated[row["mean"]]["difference"]) == pytest.approx(
+            float(row["difference"]), abs=1e-5
+        )
+
+
+def test_a_noise_that_returns_floats_is_refused_in_words(goodnoise):
+    write("mine/float_noise.py", "def dim(images, generator): return images / 255")
+    write("mine/test_noise/dim.yaml", "_target_: float_noise.dim")
+    refusal = goodnoise("train", *TINY, "--config-dir", "mine", "test_noise=dim", code=1).err
+    assert "must return a uint8 tensor" in refusal

@@ -378,3 +378,9 @@ def test_copied_rows_do_not_let_a_tree_recognise_pure_noise():
     assert not assess_noise(x, y, noise, tree, permutations=19).is_pi_noise
     assert mutual_information(x, y, noise, tree) < 0
     assert assess_noise(x, y, y + 0.1 * noise, permutations=19).is_pi_noise
+
+
+@pytest.mark.parametrize("scale", [1, 0.003])
+def test_the_information_does_not_depend_on_how_much_x_explains(scale):
+    x, z, error = np.random.default_rng(0).normal(size=(3, 200))
+    assert mutual_information(x, x + scale * (z + error), z) == pytest.approx(np.log(2) / 2, abs=0.06)

@@ -17,7 +17,7 @@ from goodnoise.experiments.console import counted, duration, say
 from goodnoise.experiments.errors import UserError, blamed_on
 from goodnoise.experiments.evaluation.conditions import CLEAN, Condition, corruption_conditions
 from goodnoise.experiments.evaluation.evaluated import EvaluatedRun
-from goodnoise.experiments.report.evaluation_page import show_evaluation, write_evaluation
+from goodnoise.experiments.report.evaluation_page import keep_other_results, show_evaluation, write_evaluation
 from goodnoise.experiments.report.evaluation_summaries import Evaluation, gathered
 from goodnoise.experiments.runs.launch import LaunchResult
 from goodnoise.experiments.studies.network.evaluating import RunEvaluator, Suite
@@ -39,6 +39,8 @@ def main(invocation: Invocation) -> int:
     corrupted = corruption_conditions(composer) if options.suite == "corruptions" else []
     suite = Suite([CLEAN, *corrupted], _metrics([*_METRICS, shown], composer))
     selection = select_runs(invocation, filters)
+    if images_at and not any(record.settings["dataset"].get("path") for _, record in selection.runs):
+        raise UserError("dataset.path is for folders of images, and none of these runs has one")
     for note in selection.skipped:
         say(note)
 
@@ -47,6 +49,8 @@ def main(invocation: Invocation) -> int:
         left_out = failures + selection.skipped
         evaluation = Evaluation(gathered(runs), suite.conditions, suite.metrics, shown, left_out)
         folder = _results_folder(selection, options)
+        if kept := keep_other_results(evaluation, folder):
+            say(f"{folder} had results that these lack. They are kept in {kept}.")
         write_evaluation(evaluation, folder)
         show_evaluation(evaluation)
         say(f"\nWritten: {folder / 'index.html'}, and the CSV files and pictures beside it")

@@ -2,7 +2,7 @@
 
 import functools
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from goodnoise.experiments.config.table import load_table, table_files
 from goodnoise.experiments.config.versions import raised_versions
 from goodnoise.experiments.console import say
 from goodnoise.experiments.errors import MissingDataError, UserError
+from goodnoise.experiments.report.overview import BUDGETS_WITH_VERDICTS, write_overview
 from goodnoise.experiments.report.page import verdicts_of, write_page
 from goodnoise.experiments.report.result import Result, superseded_remark, write_plots, write_tables
 from goodnoise.experiments.report.terminal import show_result, show_verdicts
@@ -119,7 +120,7 @@ def redraw(command: Command, composer: Composer) -> tuple[list[Path], list[str]]
 
 
 def redraw_folders(
-    folders: Iterable[Path], options: Options, composer: Composer, only_outdated: bool = False
+    folders: Collection[Path], options: Options, composer: Composer, only_outdated: bool = False
 ) -> list[str]:
     """Write the folders' results and pages again, and return what went wrong.
 
@@ -156,6 +157,8 @@ def redraw_folders(
                 )
         elif folder.parent != root / "sweeps":
             write_page(folder)
+    if any(folder.parent == root and folder.name in BUDGETS_WITH_VERDICTS for folder in folders):
+        write_overview(root)
     return failures
 
 

@@ -11,6 +11,7 @@ from typing import IO
 import pandas as pd
 
 from goodnoise.experiments.errors import RunDivergedError, RunFailedError, UserError
+from goodnoise.experiments.openmp import brief_spinning
 from goodnoise.experiments.runs.listing import list_runs, table_of
 from goodnoise.experiments.store.records import Record, RunFolder
 
@@ -60,7 +61,9 @@ def load_runs(runs_dir: str | os.PathLike[str] = "runs") -> pd.DataFrame:
 def _in_a_process(*arguments: str) -> int:
     with subprocess.Popen(
         [sys.executable, "-P", "-u", "-m", "goodnoise.experiments.commands.single_run", *arguments],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"},
+        env=brief_spinning()
+        | os.environ
+        | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

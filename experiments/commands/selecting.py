@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from goodnoise.experiments.commands.invocation import Invocation
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.runs.listing import list_runs
-from goodnoise.experiments.store.records import Record, RunFolder, stored_runs
+from goodnoise.experiments.store.records import Record, RunFolder
 
 _MOST_NAMED = 5
 
@@ -44,8 +44,25 @@ def select_runs(invocation: Invocation, filters: Mapping[str, Sequence[Any]]) ->
     notes = [f"Left out, as {reason}: {_some_of(keys)}." for reason, keys in skipped.items()]
     if not (runs or refused):
         matching = " that matches the filters" * bool(filters)
+        notes += ["If the images have moved, name the runs' folders too."] * ("dataset.path" in filters)
         raise UserError(" ".join([f"{runs_dir} has no finished run of a network{matching}.", *notes]))
-    return Selection(runs, refused, notes)
+    return _without_survivors(Selection(runs, refused, notes), skipped["diverged"])
+
+
+def _without_survivors(selection: Selection, diverged: Sequence[str]) -> Selection:
+    """As in a sweep, a setting has no result if any of its seeds has diverged."""
+    unstable = {_fingerprint(key) for key in diverged}
+    survivors = [record.key for _, record in selection.runs if _fingerprint(record.key) in unstable]
+    note = (
+        "Left out, as another seed of their setting diverged and their mean would flatter it: "
+        f"{_some_of(survivors)}. Name a run by itself to evaluate it."
+    )
+    runs = [run for run in selection.runs if run[1].key not in survivors]
+    return Selection(runs, selection.refused, selection.skipped + [note] * bool(survivors))
+
+
+def _fingerprint(key: str) -> str:
+    return key.rpartition("-s")[0]
 
 
 def _some_of(keys: Sequence[str]) -> str:
@@ -56,27 +73,19 @@ def _some_of(keys: Sequence[str]) -> str:
 def _by_name(names: Sequence[str], runs_dir: Path) -> Selection:
     """A name is a run's folder, or its key."""
     runs: dict[str, tuple[RunFolder, Record]] = {}
-    refused, skipped = [], []
+    refused, skipped, diverged = [], [], []
     for name in names:
         path = Path(name).expanduser()
         folder = RunFolder(runs_dir / name if (runs_dir / name).is_dir() and not path.is_dir() else path)
         record = folder.record()
+        if record and record.state == "diverged":
+            diverged.append(record.key)
+        if folder.key == "tensorboard" and len(names) > 1:  # as `runs/*` names it
+            continue
         if not (record and record.state == "finished" and record.classes):
-            refused.append(f"{name} {_what_it_is_instead(folder, record)}.")
+            refused.append(f"{name} {folder.why_it_has_no_network()}.")
         elif record.key in runs:
             skipped.append(f"{name} is left out: it is the same run as {runs[record.key][0].path}.")
         else:
             runs[record.key] = folder, record
-    return Selection(list(runs.values()), refused, skipped)
-
-
-def _what_it_is_instead(folder: RunFolder, record: Record | None) -> str:
-    if record:
-        return "has diverged, and has no weights" if record.state == "diverged" else "is not a network's run"
-    if folder.record_file.exists():
-        return f"has a damaged {folder.record_file.name}"
-    if folder.config.exists():
-        return "has not finished. The command that started it goes on from where it stopped"
-    if stored_runs(folder.path):
-        return f"holds runs, but is not one. For all of them, write runs_dir={folder.path}"
-    return "is not a run's folder. `goodnoise runs` lists the runs, and settings are written key=value"
+    return _without_survivors(Selection(list(runs.values()), refused, skipped), diverged)

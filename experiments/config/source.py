@@ -31,6 +31,7 @@ _DECIDE_NO_RESULT = {
         "errors.py",
         "files.py",
         "machine.py",
+        "openmp.py",
         "signals.py",
     ),
 }

@@ -1,5 +1,5 @@
 # Written by `make same-results`: the source that gives the results of the declared versions.
-experiments/data/batches.py: 64bb3dfbc4bc
+experiments/data/batches.py: 328148b748dc
 experiments/data/downloads.py: abea1562d655
 experiments/data/folder.py: de02f9bdda4a
 experiments/data/folder_cache.py: e9d1cb10a7ee
@@ -10,7 +10,7 @@ experiments/data/overview.py: a7b6559eab9d
 experiments/data/pixels.py: 53e9e3423215
 experiments/data/preprocessing.py: 8f72b7304a74
 experiments/data/sources.py: ee4222b79163
-experiments/data/splits.py: 4abb72ce75c9
+experiments/data/splits.py: e5077718ddc2
 experiments/data/tabular.py: 6ff94b2d3640
 experiments/data/tree.py: 93a2f69a806c
 experiments/evaluation/code_digests.py: 313acd0c75a7
@@ -23,13 +23,13 @@ experiments/generators.py: 1532df5096a2
 experiments/pinoise/estimated.py: 3615c067b6ff
 experiments/pinoise/exact.py: f455a458aaa6
 experiments/pinoise/groups.py: dc1c7dd71b6f
-experiments/pinoise/inputs.py: 1354d9ba47dc
+experiments/pinoise/inputs.py: d95a3b3a8737
 experiments/pinoise/residuals.py: bb1bab70073c
-experiments/pinoise/task.py: 08a3604e640e
+experiments/pinoise/task.py: 2a8b75970117
 experiments/streams.py: bdde3669f3bd
-experiments/studies/network/evaluating.py: b173009fe97d
-experiments/studies/network/loading.py: e530a2391c58
-experiments/studies/network/runner.py: e774c4016626
+experiments/studies/network/evaluating.py: 1cfb85a66363
+experiments/studies/network/loading.py: 0011777510ce
+experiments/studies/network/runner.py: 64d11dba0f5e
 experiments/studies/tabular/dimension.py: 7cf4e0c682cb
 experiments/studies/tabular/rectify.py: 4da747735b7d
 experiments/studies/tabular/resonance.py: ad8a1a835528
@@ -39,7 +39,7 @@ experiments/training/attributes.py: 342d974195b3
 experiments/training/checkpoints.py: f7b0a6a77da8
 experiments/training/checks/cache.py: c23ec51bfc93
 experiments/training/checks/fast_path.py: 75267302a8a2
-experiments/training/checks/preflight.py: e92188bf6e53
+experiments/training/checks/preflight.py: a6145f216741
 experiments/training/checks/treatment.py: 21c48332e029
 experiments/training/checks/trial.py: 4cec3194f7fd
 experiments/training/consumers.py: b425eed04904
@@ -84,7 +84,7 @@ regularizers/mixup.py: 0a712253c75f
 regularizers/patchshuffle.py: 7a256b5712a7
 regularizers/per_image.py: 22a559522a63
 regularizers/plasma.py: d39896c2cfa2
-regularizers/random_erasing.py: accda0adad5e
+regularizers/random_erasing.py: beff0f11b9fb
 regularizers/rectifying_points.py: dc42e30249dc
 regularizers/sites.py: 58e9aab0bca4
 regularizers/stochastic_depth.py: c94fa308f93e

@@ -111,6 +111,11 @@ class Claim(Settings):
     paper_best_of: Count = 1
     best_higher_of: list[Name] = []
 
+    @property
+    def is_control(self) -> bool:
+        """Ours, and not the paper's."""
+        return self.says.startswith("Control:")
+
     def uses(self, axes: Mapping[str, str]) -> bool:
         return any(selects(selector, axes) for selector in self.higher + self.lower)
 

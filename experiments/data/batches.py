@@ -9,7 +9,7 @@ from torch import Tensor
 from goodnoise.experiments.config.network import Recipe
 from goodnoise.experiments.config.noise import Noise
 from goodnoise.experiments.data.preprocessing import Preprocessor
-from goodnoise.experiments.data.splits import Split
+from goodnoise.experiments.data.splits import Split, with_noise
 from goodnoise.experiments.generators import forked_generators, seed_generators
 from goodnoise.experiments.streams import stream
 
@@ -59,7 +59,7 @@ class Batches:
             generator = torch.Generator().manual_seed(stream(self.seed, "fresh noise", step))
             hit = torch.rand(len(pixels), generator=generator) < noise.ratio
             if hit.any():
-                pixels[hit] = noise.function(pixels[hit], generator=generator)
+                pixels[hit] = with_noise(pixels[hit], noise, generator)
         for number, transform in enumerate(self.transforms):
             with forked_generators(_CPU):
                 seed_generators(_CPU, stream(self.seed, "transform", number, step))

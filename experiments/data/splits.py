@@ -144,10 +144,17 @@ def polluted(clean: Split, noise: Noise | None, seed: int, name: str) -> Split:
         return clean
     generator = torch.Generator().manual_seed(stream(seed, "noise", name))
     hit = torch.randperm(len(clean.labels), generator=generator)[: round(noise.ratio * len(clean.labels))]
-    images, pollute = _copy_on_disk(clean) if clean.is_large else clean.images.clone(), noise.partial()
+    images = _copy_on_disk(clean) if clean.is_large else clean.images.clone()
     for chunk in hit.split(_CHUNK):
-        images[chunk] = pollute(images[chunk], generator=generator)
+        images[chunk] = with_noise(images[chunk], noise, generator)
     return Split(images, clean.labels)
+
+
+def with_noise(images: Tensor, noise: Noise, generator: torch.Generator) -> Tensor:
+    noisy = noise.function(images, generator=generator)
+    if not (isinstance(noisy, Tensor) and (noisy.dtype, noisy.shape) == (images.dtype, images.shape)):
+        raise UserError(f"the noise {noise.name} must return a uint8 tensor with the shape of its images")
+    return noisy
 
 
 def _copy_on_disk(clean: Split) -> Tensor:

@@ -78,10 +78,13 @@ def as_labels(y: Any, folds: int, groups: NDArray[np.intp] | None) -> NDArray[np
     else:
         counts, unit = pd.Series(groups).groupby(labels).nunique().to_numpy(), "groups"
     if counts.min() < folds:
+        advice = (
+            f" y has {len(classes)} distinct values; if they are measurements, pass a regressor, as in "
+            "classifier=Ridge()."
+        )
         raise ValueError(
             f"the class {classes.tolist()[counts.argmin()]!r} has {counts.min()} {unit}, too few for {folds} "
-            f"folds. y has {len(classes)} distinct values; if they are measurements, pass a regressor, as in "
-            "classifier=Ridge()."
+            "folds." + advice * is_numeric_dtype(classes)
         )
     return np.asarray(labels)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
@@ -25,6 +25,7 @@ from goodnoise.experiments.streams import seeded
 
 Rows = NDArray[np.intp]
 
+_PENALTIES = np.logspace(-8, 3, 12)  # a fixed one would blur precise measurements
 _LEAST_PROBABILITY = 1e-6  # or one confident mistake of a tree would cost infinitely much
 _LEAST_VARIANCE = 1e-12  # as a share of the target's; an exact fit would have an entropy of minus infinity
 
@@ -41,7 +42,7 @@ class Task:
         self.groups = None if groups is None else Groups(as_groups(groups, folds))
         group_of_row = self.groups.of_row if self.groups else None
         if estimator is None:
-            estimator = Ridge() if is_measured(y, folds) else LogisticRegression(max_iter=1000)
+            estimator = RidgeCV(_PENALTIES) if is_measured(y, folds) else LogisticRegression(max_iter=1000)
         model = seeded(clone(estimator), seed)
         self.is_continuous = is_regressor(model)
         if not (self.is_continuous or is_classifier(model)):

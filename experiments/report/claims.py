@@ -39,6 +39,10 @@ class Finding:
         return self.claim.planned and self.claim.seeds is not None
 
     @property
+    def has_runs(self) -> bool:
+        return bool(self.effect.n or self.note)
+
+    @property
     def seeds_needed(self) -> int | None:
         """The count that gives a verdict. None once there is one, since more seeds must not change it."""
         return max(len(self.seeds), FEWEST_SEEDS) if self.verdict == "not run" else None

@@ -1,15 +1,16 @@
 """An evaluation's folder: its CSV files, its pictures and its self-contained `index.html`."""
 
-import base64
+import csv
 from pathlib import Path
 from typing import NamedTuple
 
 from goodnoise.experiments.config.schema import digest
 from goodnoise.experiments.console import console, counted, say
-from goodnoise.experiments.files import csv_text, write_text
+from goodnoise.experiments.files import csv_text, move_aside, write_text
 from goodnoise.experiments.report import evaluation_plots as plots
 from goodnoise.experiments.report import evaluation_tables as tables
 from goodnoise.experiments.report.evaluation_summaries import Evaluation, Setting
+from goodnoise.experiments.report.page import embedded
 from goodnoise.experiments.report.result import TEMPLATES
 from goodnoise.experiments.report.tables import TextTable
 from goodnoise.experiments.report.terminal import show_table
@@ -35,6 +36,18 @@ class _Section(NamedTuple):
     pictures: list[Path]
 
 
+def keep_other_results(evaluation: Evaluation, folder: Path) -> Path | None:
+    """If the folder shows runs or conditions that this evaluation lacks, move it aside. Returns where to."""
+    if not (folder / "summary.csv").exists():
+        return None
+    with (folder / "summary.csv").open(encoding="utf-8", errors="replace", newline="") as file:
+        earlier = {tuple(row[:2]) for row in list(csv.reader(file))[1:]}
+    keys = [run.record.key for setting in evaluation.settings for run in setting.runs.values()]
+    if earlier <= {(key, condition.name) for key in keys for condition in evaluation.conditions}:
+        return None
+    return move_aside(folder, digest(sorted(earlier)))
+
+
 def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
     texts = {name: csv_text(rows) for name, rows in tables.csv_files(evaluation).items()}
     for name, text in texts.items():
@@ -49,7 +62,7 @@ def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
         caption=_caption(evaluation),
         left_out=evaluation.left_out,
         sections=sections,
-        embedded=lambda path: base64.b64encode(path.read_bytes()).decode(),
+        embedded=embedded,
     )
     write_text(folder / "index.html", page)
 

@@ -40,7 +40,8 @@ def plot_severities(path: Path, settings: Sequence[Setting], evaluation: Evaluat
             for number, setting in enumerate(settings):
                 results = [setting.result(score, evaluation.shown, severity) for severity in severities]
                 means, margins = _means_and_margins(results)
-                axes.errorbar(severities, means, margins, **_style(number, setting))
+                apart = np.add(severities, 0.4 * ((number + 0.5) / len(settings) - 0.5))
+                axes.errorbar(apart, means, margins, **_style(number, setting))
             axes.set(title=in_words(score), xticks=severities)
         for axes in grid.flat[len(scores) :]:
             axes.set_visible(False)
@@ -57,7 +58,7 @@ def plot_differences(path: Path, settings: Sequence[Setting], evaluation: Evalua
     paired = [(number, setting) for number, setting in enumerate(settings) if setting.paired_seeds]
     caption = f"Each setting minus its baseline, on the seeds that both have. {_INTERVALS} {REGENERATED}"
     with drawing(path, "Paired differences under regenerated corruptions", caption) as figure:
-        heights = [len(scores) * (0.2 + 0.06 * len(paired)), 0.2 * len(paired)]
+        heights = [len(scores) * (0.2 + 0.06 * len(paired)), 0.36 * len(paired)]
         figure.set_size_inches(9, sum(heights) + 0.6)
         axes, legend = figure.subplots(2, height_ratios=heights)
         for place, (number, setting) in enumerate(paired):
@@ -65,7 +66,10 @@ def plot_differences(path: Path, settings: Sequence[Setting], evaluation: Evalua
             means, margins = _means_and_margins(
                 [setting.difference(score, evaluation.shown) for score in scores]
             )
-            axes.errorbar(means, rows, xerr=margins, **_style(number, setting) | {"linestyle": "none"})
+            assert setting.baseline
+            label = f"{_short(setting.label, 110)}\nminus {_short(setting.baseline.label, 110)}"
+            style = _style(number, setting) | {"linestyle": "none", "label": label}
+            axes.errorbar(means, rows, xerr=margins, **style)
         axes.axvline(0, color="black", linewidth=0.6)
         axes.set_yticks(range(len(scores)), [in_words(score) for score in scores])
         unit = evaluation.metrics[evaluation.shown].unit

@@ -102,18 +102,23 @@ def in_words(score: str) -> str:
 
 
 def _choose_baselines(settings: Sequence[Setting]) -> None:
-    """The first setting that differs only in its regularizer and its noise, or else the first of all."""
-    for setting in settings[1:]:
-        alike = next(other for other in settings if _same_but_for_treatment(setting.first, other.first))
-        setting.baseline = settings[0] if alike is setting else alike
+    """As in a sweep: the first that differs only in its regularizer, or in its noise too, or at all."""
+    for number, setting in enumerate(settings[1:], 1):
+        alike = (
+            other
+            for groups in ({"regularizer"}, _TREATMENTS)
+            for other in settings[:number]
+            if _same_but_for(groups, setting.first, other.first)
+        )
+        setting.baseline = next(alike, settings[0])
 
 
 def _treatments(run: EvaluatedRun) -> int:
     return len(_TREATMENTS - run.experiment.idle_groups)
 
 
-def _same_but_for_treatment(run: EvaluatedRun, other: EvaluatedRun) -> bool:
-    first, second = (each.experiment.model_dump(exclude=_TREATMENTS) for each in (run, other))
+def _same_but_for(groups: set[str], run: EvaluatedRun, other: EvaluatedRun) -> bool:
+    first, second = (each.experiment.model_dump(exclude=groups) for each in (run, other))
     return first == second
 
 

@@ -28,10 +28,14 @@ def write_page(folder: Path) -> None:
             (table, results) for table in tables if (results := list(filter(_has_content, table.results)))
         ],
         "not_run": [table.results[0].spec for table in tables if not any(map(_has_content, table.results))],
-        "embedded": lambda path: base64.b64encode(path.read_bytes()).decode(),
+        "embedded": embedded,
     }
     for name in ("README.md", "index.html"):
         write_text(folder / name, TEMPLATES.get_template(f"{name}.jinja").render(context))
+
+
+def embedded(picture: Path) -> str:
+    return base64.b64encode(picture.read_bytes()).decode()
 
 
 def verdicts_of(name: str, folder: Path) -> Verdicts:

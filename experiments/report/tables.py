@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from goodnoise.experiments.config.table import DEFAULT, Panel, selects
+from goodnoise.experiments.config.table import DEFAULT, Panel, selects, table_files
 from goodnoise.experiments.console import counted
 from goodnoise.experiments.report.labels import axis_in_words, value_in_words
 from goodnoise.experiments.report.layout import arrange, panels_of
@@ -132,7 +132,10 @@ def interval(value: Estimate, digits: int, sign: str = "") -> str:
 
 
 def budget_in_words(spec: TableSpec) -> str:
-    words = "Full budget" if spec.sweep and spec.budget == "paper" else _BUDGETS.get(spec.budget, spec.budget)
+    has_no_paper = spec.sweep or spec.table_name not in table_files()
+    words = (
+        "Full budget" if has_no_paper and spec.budget == "paper" else _BUDGETS.get(spec.budget, spec.budget)
+    )
     if not spec.differences:
         return words
     rest = "otherwise as the paper" if spec.budget == "paper" else words[0].lower() + words[1:]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from goodnoise.experiments.config.table import Claim
 from goodnoise.experiments.report.claims import Finding, judge, overall
 from goodnoise.experiments.report.result import Result
 from goodnoise.experiments.report.tables import TextTable, interval
@@ -45,6 +46,10 @@ class Verdicts:
         """The claims that have several readings, and runs under at least one."""
         return [claim for claim in self.claims if len(claim) > 1 and _has_runs(claim)]
 
+    def unit_of(self, claim: Claim) -> str:
+        cells = (cell for result in self.results for cell in result.spec.claimed or result.spec.cells)
+        return next((cell.unit for cell in cells if claim.uses(cell.axes) and cell.unit), "")
+
     def csv_rows(self) -> list[list[object]]:
         return [
             [
@@ -61,10 +66,10 @@ class Verdicts:
         header = ["Variant", "Verdict", "Our effect", "Our baseline", "Less the paper's", "Seeds"]
         return [
             TextTable(
-                _first(claim).claim.says,
+                first(claim).claim.says,
                 header,
                 [
-                    [variant, _verdict(f), _effect(f), *_baseline(f), _seeds([f])]
+                    [variant, verdict_text(f), effect_text(f), *baseline_texts(f), seeds_text([f])]
                     for variant, f in claim.items()
                 ],
                 2,
@@ -78,48 +83,51 @@ def printed_claims(tables: Sequence[Verdicts], only_with_runs: bool = False) -> 
     claims = [(table.name, claim) for table in tables for claim in table.claims]
     rows = []
     for name, claim in sorted(claims, key=lambda each: not _has_runs(each[1])):
-        first, findings = _first(claim), list(claim.values())
+        findings = list(claim.values())
         judged = [f for f in findings if f.effect.low is not None] or [f for f in findings if f.effect.n]
         means = sorted(f.effect.mean or 0 for f in judged)
         verdict = overall([f.verdict for f in findings])
         if len(findings) == 1 or (verdict == "not run" and len(judged) == 1):
-            verdict = _verdict(judged[0] if judged else first)
+            verdict = verdict_text((judged or findings)[0])
         effect = (
-            f"{means[0]:+z.2f} to {means[-1]:+z.2f}" if len(means) > 1 else _effect((judged or findings)[0])
+            f"{means[0]:+z.2f} to {means[-1]:+z.2f}"
+            if len(means) > 1
+            else effect_text((judged or findings)[0])
         )
-        paper = "" if first.paper is None else f"{first.paper:+.2f}"
+        stated, papers = findings[0].claim, findings[0].paper
+        paper = "" if papers is None else f"{papers:+.2f}"
         if _has_runs(claim) or not only_with_runs:
-            rows.append([name, first.claim.id, first.claim.says, verdict, effect, paper, _seeds(judged)])
+            rows.append([name, stated.id, stated.says, verdict, effect, paper, seeds_text(judged)])
     return TextTable(
         "Claims", ["Result", "Id", "Claim", "Verdict", "Our effect", "Paper's", "Seeds"], rows, 4
     )
 
 
-def _first(claim: ByVariant) -> Finding:
+def first(claim: ByVariant) -> Finding:
     return next(iter(claim.values()))
 
 
 def _has_runs(claim: ByVariant) -> bool:
-    return any(finding.effect.n or finding.note for finding in claim.values())
+    return any(finding.has_runs for finding in claim.values())
 
 
-def _verdict(finding: Finding) -> str:
+def verdict_text(finding: Finding) -> str:
     return ": ".join(filter(None, [finding.verdict, finding.note]))
 
 
-def _effect(finding: Finding) -> str:
+def effect_text(finding: Finding) -> str:
     effect = finding.effect
     return interval(effect, 4 if effect.sd and effect.sd < 0.01 else 2, "+")
 
 
-def _baseline(finding: Finding) -> list[str]:
+def baseline_texts(finding: Finding) -> list[str]:
     ours, paper = finding.baseline, finding.paper_baseline
     if ours is None:
         return ["", ""]
     return [f"{ours:.2f}", "" if paper is None else f"{ours - paper:+z.2f}"]
 
 
-def _seeds(findings: Sequence[Finding]) -> str:
+def seeds_text(findings: Sequence[Finding]) -> str:
     counts = sorted({finding.effect.n for finding in findings} or {0})
     unplanned = any(finding.effect.low is not None and not finding.planned for finding in findings)
     return " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]]))) + ", not planned" * unplanned

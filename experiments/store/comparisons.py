@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from goodnoise.experiments.config.schema import Settings, Whole, checked, digest
 from goodnoise.experiments.errors import UserError, check_format
-from goodnoise.experiments.files import write_text
+from goodnoise.experiments.files import move_aside, write_text
 
 COMPARISON_FORMAT = 1
 FILE_NAME = "comparison.json"
@@ -106,9 +106,7 @@ def save_comparison(comparison: Comparison, folder: Path) -> Path | None:
     """If the folder shows runs that this comparison lacks, it is moved aside first. Returns where to."""
     aside = None
     if (folder / FILE_NAME).exists() and (earlier := read_comparison(folder).keys) - comparison.keys:
-        aside = folder.with_name(f"{folder.name}-{digest(sorted(earlier))[:6]}")
-        if not aside.exists():
-            folder.rename(aside)
+        aside = move_aside(folder, digest(sorted(earlier)))
     values = {"format": COMPARISON_FORMAT, **comparison.model_dump(mode="json")}
     write_text(folder / FILE_NAME, json.dumps(values, indent=1, ensure_ascii=False) + "\n")
     return aside

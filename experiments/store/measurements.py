@@ -1,6 +1,5 @@
 """`evaluation.pt` in a run's folder: what `evaluate` has measured, so that it need not measure it again."""
 
-import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,11 +39,6 @@ def read_measurements(folder: RunFolder) -> Measurements | None:
 
 def save_measurements(measurements: Measurements, folder: RunFolder) -> None:
     save_tensors({"format": _FORMAT, "measurements": vars(measurements)}, _file(folder))
-
-
-def network_checksums(folder: RunFolder) -> dict[str, str]:
-    files = (folder.weights, folder.preprocessing, folder.regularizer_weights)
-    return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.exists()}
 
 
 def _file(folder: RunFolder) -> Path:

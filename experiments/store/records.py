@@ -1,5 +1,6 @@
 """The folder of each run, and its record."""
 
+import hashlib
 import json
 from collections import defaultdict
 from pathlib import Path
@@ -33,6 +34,7 @@ class Record(BaseModel):
     threads: int = 1
     compiled: bool = False
     classes: list[str] = []
+    checksums: dict[str, str] = {}  # of the trained network's files; records of version 0.1.0 have none
     settings: dict[str, Any]
 
     def answers(self, result_name: str) -> bool:
@@ -72,6 +74,25 @@ class RunFolder:
         except (OSError, yaml.YAMLError):
             return {}
         return settings if isinstance(settings, dict) else {}
+
+    def checksums(self) -> dict[str, str]:
+        """Of the trained network's files that are there."""
+        files = (self.weights, self.preprocessing, self.regularizer_weights)
+        return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.exists()}
+
+    def why_it_has_no_network(self) -> str:
+        """The rest of a sentence that begins with the folder's name."""
+        if record := self.record():
+            return (
+                "has diverged, and has no weights" if record.state == "diverged" else "is not a network's run"
+            )
+        if self.record_file.exists():
+            return f"has a damaged {self.record_file.name}"
+        if self.config.exists():
+            return "has not finished. The command that started it goes on from where it stopped"
+        if stored_runs(self.path):
+            return f"holds runs, but is not one. For all of them, write runs_dir={self.path}"
+        return "is not a run's folder, such as runs/<key>. `goodnoise runs` lists the keys"
 
     def finish(self, record: Record) -> None:
         write_text(self.record_file, record.model_dump_json(indent=1) + "\n")

@@ -12,7 +12,7 @@ from goodnoise.experiments.config.network import NetworkExperiment
 from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.regularizers import ClassSettings
 from goodnoise.experiments.config.schema import checked, digest
-from goodnoise.experiments.console import say
+from goodnoise.experiments.console import counted, say
 from goodnoise.experiments.data.formats import Decoded
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.splits import Split, polluted
@@ -23,7 +23,6 @@ from goodnoise.experiments.evaluation.evaluated import EvaluatedRun
 from goodnoise.experiments.evaluation.metrics import compute, confidences, error
 from goodnoise.experiments.store.measurements import (
     Measurements,
-    network_checksums,
     read_measurements,
     save_measurements,
 )
@@ -129,9 +128,7 @@ class RunEvaluator:
 
     def _data(self, options: Options, images_at: str | None) -> Decoded:
         dataset = self.experiment.dataset
-        if images_at and not dataset.path:
-            raise UserError(f"dataset.path is for folders of images, and {dataset.name} is not one.")
-        if images_at:
+        if images_at and dataset.path:
             dataset = dataset.model_copy(update={"path": Path(images_at).expanduser()})
         elif dataset.path and not (dataset.generated or dataset.path.exists()):
             dataset = dataset.model_copy(update={"path": self._beside_the_store(dataset.path)})
@@ -154,7 +151,7 @@ class RunEvaluator:
         return found
 
     def _still_valid(self, stored: Measurements | None) -> Measurements:
-        files = network_checksums(self.folder)
+        files = self.folder.checksums()
         for file in (self.folder.weights, self.folder.preprocessing):
             if file.name not in files:
                 raise UserError(f"its weights are gone: {file} is missing. {_CURE}")
@@ -185,6 +182,6 @@ class RunEvaluator:
         best, second = logits.topk(2).values.T
         if changed > (best - second <= _ROUNDING * logits.std()).sum():
             raise UserError(
-                f"it no longer predicts what it did (its error is {found:.4g}%, and was {recorded:.4g}%), so "
-                f"its weights or its model's code have changed. {_CURE}"
+                f"it no longer predicts what it did for {counted(changed, 'test image')}, so its weights or "
+                f"its model's code have changed. {_CURE}"
             )

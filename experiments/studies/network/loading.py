@@ -56,6 +56,8 @@ class TrainedNetwork(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Logits for N x C x H x W images: uint8 from 0 to 255, or floats from 0 to 1."""
+        if not isinstance(images, Tensor):
+            raise TypeError(f"images must be a tensor, not {type(images).__name__}; `predict` takes files")
         if images.shape[1:] != self.shape:
             raise ValueError(
                 f"images must be N x {' x '.join(map(str, self.shape))}, got {tuple(images.shape)}"
@@ -109,10 +111,13 @@ def load_network(folder: RunFolder, device: torch.device) -> TrainedNetwork:
     """Of a finished run."""
     record = folder.record()
     if not (record and record.state == "finished" and record.classes):
-        raise UserError(f"{folder.path} holds no finished run of a network; `goodnoise runs` lists them.")
+        raise UserError(f"{folder.path} {folder.why_it_has_no_network()}.")
     state = {f"model.{name}": tensor for name, tensor in _read(folder.weights).items()}
     if _needed_regularizers(record.settings):
         state |= _read(folder.regularizer_weights)
+    for name, checksum in folder.checksums().items():
+        if record.checksums.get(name, checksum) != checksum:
+            raise UserError(f"{folder.path / name} has changed since the run was trained.")
     return _network(folder, {**record.settings, "seed": record.seed}, record.classes, state, device)
 
 

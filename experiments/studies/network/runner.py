@@ -85,6 +85,7 @@ def run(context: RunContext, experiments: Sequence[NetworkExperiment]) -> RunRes
     results = None
     if not diverged:
         save_weights(trainer.method, folder)
+        facts["checksums"] = folder.checksums()
         logits_of = functools.partial(predict, trainer.method, trainer.batches.preprocessor)
         results = measure_all(logits_of, splits, seed, experiments, folder)
     return RunResult(results, facts, checkpoint["seconds"] if checkpoint else 0)

@@ -15,7 +15,7 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.config.regularizers import LayerSettings, RegularizerSettings, parts_of
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import check_whitening
-from goodnoise.experiments.data.splits import Split
+from goodnoise.experiments.data.splits import Split, with_noise
 from goodnoise.experiments.errors import UserError, blamed_on
 from goodnoise.experiments.evaluation.metrics import compute
 from goodnoise.experiments.signals import held_signals
@@ -152,7 +152,7 @@ def _small_trainer(experiment: NetworkExperiment, device: torch.device, tuning: 
 def _try_noise(setting: str, noise: Noise, shape: tuple[int, int, int]) -> None:
     images = torch.full((2, *shape), 128, dtype=torch.uint8)
     with blamed_on(setting):
-        first, second = (noise.partial()(images.clone(), generator=torch.Generator()) for _ in range(2))
+        first, second = (with_noise(images.clone(), noise, torch.Generator()) for _ in range(2))
         if not torch.equal(first, second):
             raise ValueError("it gives two results for one seed, and must draw from its `generator` alone")
 
