@@ -1,5 +1,7 @@
 """Stochastic depth: Huang, Sun, Liu, Sedra and Weinberger (2016), https://arxiv.org/abs/1603.09382."""
 
+import re
+
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +14,8 @@ _BRANCH_ENDS = {
     "goodnoise.models.resnet.Unit": "second_half",
     "torchvision.models.resnet.BasicBlock": "bn2",
     "torchvision.models.resnet.Bottleneck": "bn3",
+    "timm.models.resnet.BasicBlock": "bn2",
+    "timm.models.resnet.Bottleneck": "bn3",
 }
 
 
@@ -32,8 +36,8 @@ class StochasticDepth(Regularizer):
     As in timm and torchvision, each image has its own draw, and the scaling is done in training.
 
     Args:
-        branches: patterns for `attach` that name the last module of each residual branch. Ours and
-            torchvision's ResNets need none.
+        branches: patterns for `attach` that name the last module of each residual branch. Our ResNets,
+            torchvision's and most models of timm need none.
     """
 
     def __init__(self, rate: float = 0.5, branches: str | list[str] | None = None) -> None:
@@ -47,9 +51,8 @@ class StochasticDepth(Regularizer):
         branches = self.branches or _known_branches(model)
         if not branches:
             raise ValueError(
-                "this model has no residual units that it knows. For a model of timm, set "
-                "+model.drop_path_rate instead. For your own, name the last module of each residual branch "
-                "in regularizer.branches."
+                "this model has no residual units that it knows. Name the last module of each residual "
+                "branch in regularizer.branches."
             )
         self.gates = attach(model, branches, Gate)
 
@@ -68,4 +71,6 @@ class StochasticDepth(Regularizer):
 
 def _known_branches(model: nn.Module) -> list[str]:
     kinds = {name: f"{type(unit).__module__}.{type(unit).__name__}" for name, unit in model.named_modules()}
-    return [f"{name}.{_BRANCH_ENDS[kind]}" for name, kind in kinds.items() if kind in _BRANCH_ENDS]
+    ends = [f"{name}.{_BRANCH_ENDS[kind]}" for name, kind in kinds.items() if kind in _BRANCH_ENDS]
+    # timm's other models mark each branch's end with a module for their own stochastic depth.
+    return ends or [name for name in kinds if re.search(r"\.drop_path\d?$", name)]

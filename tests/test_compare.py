@@ -205,3 +205,21 @@ def test_a_stopped_comparison_goes_on_to_the_same_answer(goodnoise, monkeypatch)
     assert "8 runs (3 done, 5 to do)" in goodnoise(*command).out
     goodnoise(*command, "runs_dir=again", "name=again")
     assert rows(FOLDER / "runs.csv") == rows("results/comparisons/again/runs.csv")
+
+
+def test_four_trials_try_each_patch_in_each_place_and_only_places_that_the_model_has():
+    shuffle = lineup().rivals[0]
+    assert len({(trial["regularizer.patch"], trial["regularizer.layers"]) for trial in shuffle.trials}) == 4
+    assert "regularizer.layers" not in lineup("model.stages=[]").rivals[0].ranges
+
+
+def test_the_recipes_own_rate_is_tried_also_beside_another_tuned_setting():
+    first = lineup("recipe.momentum=0.5,0.9").baseline.trials[0]
+    assert (first["recipe.lr"], first["recipe.weight_decay"]) == (0.01, 0.0005)
+
+
+def test_a_layer_that_fails_on_small_maps_is_refused_with_the_place(goodnoise):
+    refusal = goodnoise(
+        "compare", *TINY, "dataset=cifar10", "model=resnet18", "regularizer=dropblock", code=1
+    ).err
+    assert "whose maps are 256x2x2" in refusal

@@ -318,3 +318,9 @@ def test_a_fast_path_that_fails_only_later_gives_way_to_the_plain_one(goodnoise)
     )
     assert "Trying again in plain PyTorch" in ran.out
     assert len(run_folders()) == 1
+
+
+def test_the_config_of_joined_regularizers_is_shown(goodnoise):
+    command = ("train", "regularizer=patchshuffle+mixup", "regularizer.alpha=0.3", "jobs=1", "--cfg", "job")
+    assert "alpha: 0.3" in goodnoise(*command).out
+    assert "patch_size: 2x2" in goodnoise(*command, "--resolve", "-p", "regularizer.patchshuffle").out

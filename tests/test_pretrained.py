@@ -8,14 +8,17 @@ import huggingface_hub
 import pytest
 import timm
 import torch
+from PIL import Image
 from safetensors.torch import save_file
 
 from goodnoise.experiments import load_run
+from goodnoise.experiments.data.pixels import read_image
 from goodnoise.experiments.errors import UserError
 from goodnoise.models import pretrained
 from goodnoise.regularizers import PatchShuffle, attach
-from tests.conftest import TINY, composed, run_folders
-from tests.test_docs import follow
+from tests.conftest import TINY, composed, run_folders, trainer_of
+from tests.test_compare import photographs
+from tests.test_docs import blocks, follow
 from tests.test_settings_act import planned
 
 RESNET = ("model=timm", "model.arch=test_resnet", "dataset=cifar10")
@@ -137,3 +140,33 @@ def test_a_stage_is_shuffled_in_its_own_layout(arch, arguments, stage, layout):
 
 def test_the_docs_examples(goodnoise):
     assert follow("pretrained.md", goodnoise) == 3
+
+
+@pytest.mark.parametrize("arch", ["test_resnet", "test_vit", "test_convnext"])
+def test_stochastic_depth_finds_the_branches_of_timms_models(arch):
+    settings = {"budget": "smoke", "model": "timm", "model.arch": arch, "model.pretrained": False}
+    method = trainer_of(composed(**settings, dataset="cifar10", regularizer="stochastic_depth")).method
+    (regularizer,), seen = method.regularizers, []
+    regularizer.gates[-1].register_forward_hook(lambda *passed: seen.append(passed[-1]))
+    for parameter in method.parameters():
+        parameter.data.normal_()  # timm starts some branches at zero
+    method.reseed(0, 0)
+    method.loss(torch.rand(40, 3, 32, 32), torch.zeros(40, dtype=torch.long))
+    assert 10 < seen[0].flatten(1).any(1).sum() < 30
+
+
+def test_the_docs_plain_timm_agrees_with_load_run(goodnoise):
+    folder = photographs(train=5, test=5)
+    goodnoise(
+        "train", *folder, "model=timm", "model.arch=test_resnet", "model.pretrained=false", "dataset.size=64"
+    )
+    (run,), names = run_folders(), {}
+    Image.linear_gradient("L").resize((90, 70)).save("photo.jpg")
+    (code,) = (text for _, language, text in blocks("pretrained.md") if language == "py")
+    exec(code.replace("runs/<key>", str(run)), names)
+    network = load_run(run)
+    pixels = torch.tensor(read_image("photo.jpg", network.form).pixels).permute(2, 0, 1)[None]
+    torch.testing.assert_close(names["image"][None], network.preprocessor(pixels), atol=0.06, rtol=0)
+    torch.testing.assert_close(
+        names["model"](network.preprocessor(pixels)), network(pixels), atol=1e-4, rtol=0
+    )

@@ -64,8 +64,10 @@ class Composer:
         with _explained():
             return checked(Options, _plain(OmegaConf.create({**_default_options(), **settings})))
 
-    def experiment(self, settings: Mapping[str, Any], replaceable: Collection[str] = ()) -> Composed:
-        """`replaceable` are the settings that label no cell, so that a later one may overwrite them."""
+    def config(
+        self, settings: Mapping[str, Any], replaceable: Collection[str] = ()
+    ) -> tuple[DictConfig, list[str]]:
+        """The config with these settings, and those of them that it does not have."""
         chosen = self._groups(settings)
         keys = {
             key: joining.addressed(key, chosen.get("regularizer")) for key in settings if not _for_hydra(key)
@@ -83,6 +85,12 @@ class Composer:
             for key, value in (values | self.implied_augmentation(settings)).items():
                 OmegaConf.update(config, key.lstrip("+"), value, force_add=True)
             conflicts.refuse_unread_shorthands(values, chosen, config)
+        return config, absent
+
+    def experiment(self, settings: Mapping[str, Any], replaceable: Collection[str] = ()) -> Composed:
+        """`replaceable` are the settings that label no cell, so that a later one may overwrite them."""
+        config, absent = self.config(settings, replaceable)
+        with _explained():
             unused = [group for group in GROUPS if group in config and config[group].name == "none"]
             used = [str(key) for key in config if key not in (*Options.model_fields, *unused)]
             plain = _plain(OmegaConf.masked_copy(config, used))

@@ -103,8 +103,8 @@ def _baseline(
     }
     asked = _ranges({key: values for key, values in given.items() if is_swept(values)}, shared, composer)
     drawn = draw_trials(asked | around, trials)
-    if around and not asked:
-        drawn = [own, *drawn[:-1]]
+    if around:
+        drawn = [drawn[0] | own, *drawn[:-1]]
     _network(shared | drawn[0], composer)
     return Contender(BASELINE, {}, asked | around, drawn)
 
@@ -122,12 +122,14 @@ def _rival(
 
     named = (overrides.flattened(value, key.lstrip("+")) for key, value in {**fixed, **asked}.items())
     taken = {leaf for leaves in named for leaf in leaves}
-    parts = parts_of(_network(base | fixed, composer).regularizer)
+    experiment = _network(base | fixed, composer)
+    parts = parts_of(experiment.regularizer)
     declared = []
     for part in parts:
         for setting, expression in part.search.items():
             short, full = f"regularizer.{setting}", f"regularizer.{part.name}.{setting}"
-            if not taken & {short, full}:
+            has_a_choice = setting != "layers" or experiment.model.stages
+            if has_a_choice and not taken & {short, full}:
                 declared.append(f"{full if len(parts) > 1 else short}={expression}")
     try:
         ranges = _ranges(overrides.parse(declared, composer.loader), base | fixed, composer) | asked

@@ -1,5 +1,6 @@
 """The trials of a search: Sobol points over intervals and lists. More trials only add to fewer."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -53,20 +54,22 @@ def draw_trials(ranges: Mapping[str, Range], trials: int) -> list[dict[str, Any]
     """That many different settings, or all that there are. The order of the keys does not matter."""
     if not ranges:
         return [{}]
-    keys = sorted(ranges, key=lambda key: key.lstrip("+"))
+    in_order = sorted(ranges.items(), key=lambda item: item[0].lstrip("+"))
+    intervals = {key: each for key, each in in_order if isinstance(each, Interval)}
+    lists = {key: each for key, each in in_order if not isinstance(each, Interval)}
+    # The lists share the last dimension, so that four trials try all that two lists of two can give.
+    combinations = list(itertools.product(*lists.values()))
     drawn: dict[str, dict[str, Any]] = {}
-    for number, point in enumerate(_sobol_points(len(keys), trials)):
-        shares = dict(zip(keys, point, strict=True))
+    for number, (*shares, last) in enumerate(_sobol_points(len(intervals) + 1, trials)):
         resolution = max(1000, 20 * number)
-        trial = {key: _value_at(values, shares[key], resolution) for key, values in ranges.items()}
+        values = dict(zip(lists, combinations[int(last * len(combinations))], strict=True))
+        for (key, interval), share in zip(intervals.items(), shares, strict=True):
+            values[key] = interval.at(share, resolution)
+        trial = {key: values[key] for key in ranges}
         drawn.setdefault(repr(trial), trial)
         if len(drawn) == trials:
             break
     return list(drawn.values())
-
-
-def _value_at(values: Range, share: float, resolution: int) -> Any:
-    return values.at(share, resolution) if isinstance(values, Interval) else values[int(share * len(values))]
 
 
 def _sobol_points(dimensions: int, at_least: int) -> list[list[float]]:

@@ -40,7 +40,7 @@ experiments/training/checkpoints.py: f7b0a6a77da8
 experiments/training/checks/cache.py: c23ec51bfc93
 experiments/training/checks/fast_path.py: 75267302a8a2
 experiments/training/checks/preflight.py: a6145f216741
-experiments/training/checks/treatment.py: 21c48332e029
+experiments/training/checks/treatment.py: 09cfa0bff2c1
 experiments/training/checks/trial.py: 4cec3194f7fd
 experiments/training/consumers.py: b425eed04904
 experiments/training/fast/cuda_graph.py: fb72ef992636
@@ -87,4 +87,4 @@ regularizers/plasma.py: d39896c2cfa2
 regularizers/random_erasing.py: beff0f11b9fb
 regularizers/rectifying_points.py: dc42e30249dc
 regularizers/sites.py: 58e9aab0bca4
-regularizers/stochastic_depth.py: c94fa308f93e
+regularizers/stochastic_depth.py: d0b6b7a36fda

@@ -80,6 +80,11 @@ class Findings:
         elif open_ones:
             largest = max(open_ones, key=lambda each: each.high)
             possible = f"a gain of up to {largest.high:.2f} points is still possible, with {largest.name}"
+            baseline = self._accuracies(self.comparison.baseline.finals).values
+            if largest.high >= 100 - baseline.mean():  # more than all of the baseline's error
+                possible = "{} seeds and {:,} test images are too few to rule out any gain".format(
+                    *baseline.shape
+                )
             clauses = [f"No regularizer is shown to help, though {possible}"]
         else:
             clauses = ["No regularizer is shown to help"]

@@ -80,7 +80,7 @@ def standings(baseline: Scores, rivals: Mapping[str, Scores], tried: int) -> lis
     def bounds(first: Scores, second: Scores, comparisons: int) -> tuple[float, float, float]:
         mean, _, low, high, _ = crossed_estimate(first.minus(second), LEVEL / comparisons)
         assert mean is not None and low is not None and high is not None  # noqa: PT018
-        return mean, low, high
+        return mean, max(low, -100), min(high, 100)
 
     def beats(first: str, second: str) -> bool:
         return first != second and bounds(rivals[first], rivals[second], pairs)[1] > 0

@@ -126,6 +126,7 @@ def _input_shapes(
 ) -> dict[int, torch.Size]:
     """Of one layer at each place of the bitmask. A place whose layers are never called is refused."""
     shapes: dict[int, torch.Size] = {}
+    running: list[str] = []  # where a layer has begun and not ended
     sites = regularizer.sites(experiment.model.stages)
 
     def record(place: int, layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
@@ -135,11 +136,21 @@ def _input_shapes(
                 "one tensor. Name another module in model.stages."
             )
         shapes.setdefault(place, inputs[0].shape)
+        running.append(f"{sites[place]}, whose maps are {'x'.join(map(str, inputs[0].shape[1:]))}")
 
     for place, layer in _layers(trainer):
         layer.register_forward_pre_hook(partial(record, place))
+        layer.register_forward_hook(lambda *_: running.clear())
     for step in range(_STEPS_TO_BE_CALLED_IN):
-        trainer.compute_gradients(step)
+        try:
+            trainer.compute_gradients(step)
+        except (ValueError, RuntimeError) as error:
+            if not running:
+                raise
+            raise UserError(
+                f"regularizer={regularizer.name} fails at {running[0]}: {str(error).rstrip('.')}. Change "
+                "its settings, or leave that place out of regularizer.layers."
+            ) from error
         if len(shapes) == len(sites):
             return shapes
     unused = next(pattern for place, pattern in sites.items() if place not in shapes)
