@@ -10,6 +10,7 @@ from torch import nn
 from goodnoise.experiments.data.splits import Split
 from goodnoise.experiments.evaluation.predictions import predict
 from goodnoise.regularizers import Task
+from goodnoise.regularizers.gaussian import standard_normal
 from goodnoise.regularizers.learned_noise import LearnedNoise
 from tests.conftest import TINY, composed, same_tensors, trainer_of
 from tests.results import planned
@@ -38,7 +39,7 @@ def test_the_noise_is_sigma_of_the_image_and_its_label_times_a_normal_draw():
     torch.manual_seed(1)
     noisy, _ = noise(images, torch.eye(3)[labels])
     torch.manual_seed(1)
-    torch.testing.assert_close(noisy, images + sigma * torch.randn(3, 1, 2, 2))
+    torch.testing.assert_close(noisy, images + sigma * standard_normal(images))
     torch.testing.assert_close(noise.mean_sigma, sigma.mean().detach())
 
 
@@ -86,7 +87,7 @@ def test_the_gaussian_control_has_the_mean_sigma_of_the_method_on_every_pixel():
     torch.manual_seed(1)
     noisy, _ = matched(images, torch.eye(10)[:4])
     torch.manual_seed(1)
-    torch.testing.assert_close(noisy, images + matched.mean_sigma * torch.randn(4, 1, 28, 28))
+    torch.testing.assert_close(noisy, images + matched.mean_sigma * standard_normal(images))
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,11 @@ def test_a_wrong_setting_is_refused_before_anything_trains(goodnoise, settings, 
     ("name", "methods", "message"),
     [
         ("idle", "pass", "never acts"),
-        ("unseeded", "def penalty(self, x): return numpy.random.default_rng().random()", "two results"),
+        (
+            "unseeded",
+            "def penalty(self, x): return x.sum() * numpy.random.default_rng().random()",
+            "two results",
+        ),
     ],
 )
 def test_a_class_that_never_acts_or_cannot_repeat_is_refused(goodnoise, name, methods, message):

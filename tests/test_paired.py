@@ -119,3 +119,9 @@ def test_a_difference_is_in_the_metric(metric, mean, difference):
     row = dict(zip(header, values, strict=True))
     assert (row["mean"], row["difference"], row["verdict"]) == (mean, difference, "helps")
     assert row["difference_low"] < difference < row["difference_high"]
+
+
+def test_an_impossible_gain_is_never_named():
+    found = findings(a=200)
+    found.comparison.rivals[0].finals[1] = findings(a=100).comparison.rivals[0].finals[1]
+    assert "2 seeds and 1,000 test images are too few to rule out any gain" in found.sentence

@@ -147,7 +147,7 @@ def test_stochastic_depth_finds_the_branches_of_timms_models(arch):
     settings = {"budget": "smoke", "model": "timm", "model.arch": arch, "model.pretrained": False}
     method = trainer_of(composed(**settings, dataset="cifar10", regularizer="stochastic_depth")).method
     (regularizer,), seen = method.regularizers, []
-    regularizer.gates[-1].register_forward_hook(lambda *passed: seen.append(passed[-1]))
+    regularizer.gates[-1].register_forward_hook(lambda *passed: seen.append(passed[-1].clone()))
     for parameter in method.parameters():
         parameter.data.normal_()  # timm starts some branches at zero
     method.reseed(0, 0)

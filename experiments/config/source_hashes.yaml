@@ -5,7 +5,7 @@ experiments/data/folder.py: de02f9bdda4a
 experiments/data/folder_cache.py: e9d1cb10a7ee
 experiments/data/formats.py: f5098e4a9cc7
 experiments/data/images.py: fc16fdc0b85f
-experiments/data/layout.py: 969da22f7f0e
+experiments/data/layout.py: 7880a03306a5
 experiments/data/overview.py: a7b6559eab9d
 experiments/data/pixels.py: 53e9e3423215
 experiments/data/preprocessing.py: 8f72b7304a74
@@ -39,7 +39,7 @@ experiments/training/attributes.py: 342d974195b3
 experiments/training/checkpoints.py: f7b0a6a77da8
 experiments/training/checks/cache.py: c23ec51bfc93
 experiments/training/checks/fast_path.py: 75267302a8a2
-experiments/training/checks/preflight.py: a6145f216741
+experiments/training/checks/preflight.py: 19a56695a5f9
 experiments/training/checks/treatment.py: 09cfa0bff2c1
 experiments/training/checks/trial.py: 4cec3194f7fd
 experiments/training/consumers.py: b425eed04904

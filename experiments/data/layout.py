@@ -252,8 +252,8 @@ def _like_splits(folders: list[Tree]) -> list[Tree]:
     by_name = [inner for folder in folders for inner in folder.walk() if _split_in_name(inner.name)]
     if len({_split_in_name(folder.name) for folder in by_name}) > 1:
         return by_name
-    # A train is a vehicle, but a lone `test/` more likely holds images without labels.
-    if lone := [each for each in folders if _SPLIT_OF_NAME.get(each.name.lower(), "train") != "train"]:
+    # `train` and `valid` are likely names of classes. A lone `test` more likely holds images without labels.
+    if lone := [folder for folder in folders if folder.name.lower() in ("test", "val", "validation")]:
         return lone
     # The sign of splits in any language: the same class turns up in more than one of them.
     names = {folder.name for folder in folders}

@@ -182,20 +182,19 @@ def _check_output(trainer: Trainer, classes: int) -> None:
 def _seconds_a_step(experiment: NetworkExperiment, device: torch.device, tuning: Tuning, batch: int) -> float:
     """Uncompiled, since compiling takes minutes."""
 
-    def warmed_up(tuning: Tuning) -> Trainer:
+    def timed(tuning: Tuning) -> float:
         trainer = trial_trainer(experiment, _classes(experiment), device, tuning, batch)
         with held_signals():
             trainer.train_step()
-        return trainer
+        times: list[float] = []
+        while sum(times) < _TIMED_SECONDS and len(times) < min(experiment.recipe.steps, 20):
+            start = time.perf_counter()
+            trainer.train_step()
+            float(trainer.loss_sum)  # waits for a GPU
+            times.append(time.perf_counter() - start)
+        return sorted(times)[len(times) // 2]
 
     try:
-        trainer = warmed_up(tuning._replace(compiled=False))
+        return timed(tuning._replace(compiled=False))
     except Exception:  # the run will find which fast path fails, and say so
-        trainer = warmed_up(tuning.with_only())
-    times: list[float] = []
-    while sum(times) < _TIMED_SECONDS and len(times) < min(experiment.recipe.steps, 20):
-        start = time.perf_counter()
-        trainer.train_step()
-        float(trainer.loss_sum)  # waits for a GPU
-        times.append(time.perf_counter() - start)
-    return sorted(times)[len(times) // 2]
+        return timed(tuning.with_only())
