@@ -71,7 +71,7 @@ def _jobs() -> dict[str, tuple[Regularizer, dict[str, Peer]]]:
 def _seconds(transform: Peer, images: Tensor, labels: Tensor) -> float:
     """The processor's time, since one pause on a busy machine is longer than a call."""
     call = functools.partial(transform, images, labels)
-    return statistics.median(timeit.repeat(call, timer=time.process_time, repeat=21, number=1))
+    return statistics.median(timeit.repeat(call, timer=time.process_time, repeat=101, number=1))
 
 
 def _row(ours: Regularizer, peers: dict[str, Peer], shape: tuple[int, ...]) -> list[str]:
@@ -83,7 +83,7 @@ def _row(ours: Regularizer, peers: dict[str, Peer], shape: tuple[int, ...]) -> l
         name: min(_seconds(peer, layout, labels) for layout in (images.clone(), images.contiguous()))
         for name, peer in peers.items()
     }
-    times["ours"] = _seconds(ours, images, targets)
+    times["ours"] = _seconds(ours, images.clone(), targets)
     speed_ups = (
         f"{times[name] / times['ours']:.1f}x" if name in times else "–" for name in ("timm", "kornia")
     )

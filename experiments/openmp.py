@@ -2,7 +2,7 @@
 
 import os
 
-_SPINS = 1000
+_SPINS = 300
 
 
 def brief_spinning() -> dict[str, str]:

@@ -12,7 +12,8 @@ def cutout(images: Tensor, boxes: Boxes, inplace: bool = False) -> Tensor:
     """Set a box of each image, N x C x H x W, to zero."""
     if not (inplace and suits_slices(images)):
         return boxes.outside(images).mul_(images)
-    pixels = images.numpy()  # whose slices cost a fifth of PyTorch's
+    # NumPy's slices cost less than PyTorch's, and it clears bytes faster than floats.
+    pixels = images.numpy()[..., None].view("uint8")
     for box in boxes.slices():
         pixels[box] = 0
     return images

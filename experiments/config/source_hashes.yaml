@@ -69,11 +69,11 @@ regularizers/base.py: 4fb23b757371
 regularizers/boxes.py: 38d220e4cb33
 regularizers/corruptions.py: d34d998ea9dd
 regularizers/cutmix.py: 0db2ac496521
-regularizers/cutout.py: ef8bc0c6e630
+regularizers/cutout.py: 9847635491cb
 regularizers/dimension_noise.py: 61c77bf74f6b
 regularizers/gaussian.py: 7d2c53f769c0
 regularizers/image_noise.py: 60c1c8b5d4e6
-regularizers/kernels/cpu_swaps.py: 0a487c6690c9
+regularizers/kernels/cpu_swaps.py: df20e21a5fc7
 regularizers/kernels/cuda_swaps.py: 7aa2d9dbc79c
 regularizers/kernels/shuffle.py: 4fc04215d091
 regularizers/label_smoothing.py: 38dc9d35d4b6

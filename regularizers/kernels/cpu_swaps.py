@@ -4,9 +4,10 @@ Every draw is a hash of the seed and a position, so the backward pass makes the 
 """
 
 import functools
+import gc
 import pickle
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,8 @@ def shuffle_(
 def _load_kernels(dtype: torch.dtype) -> None:
     """From Numba's disk cache. It needs a lock, or processes that write at once mix up its entries."""
     kernels = (_chosen_maps, _swap)
-    with suppress(RuntimeError, OSError):  # with nowhere to write, each process compiles them
+    # With nowhere to write, each process compiles them.
+    with _without_garbage_collection(), suppress(RuntimeError, OSError):
         for kernel in kernels:
             kernel.enable_caching()
         with FileLock(Path(_swap.stats.cache_path, "cpu_swaps.lock")):
@@ -65,6 +67,18 @@ def _load_kernels(dtype: torch.dtype) -> None:
             except (EOFError, pickle.UnpicklingError):  # cut short by a power cut
                 for kernel in kernels:
                     kernel.recompile()
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Numba's start makes so many objects that the collector would walk all of PyTorch's as well."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _move_by_index(memory: Tensor, starts: Integers, keys: Integers, grid: Grid, inverse: bool) -> None:
