@@ -70,7 +70,7 @@ def carry_out(name: str, plans: Sequence[Plan], command: Command, composer: Comp
 
 
 def recorded_in(index: Index) -> set[tuple[str, str]]:
-    """The (key, reading) pairs that have a row."""
+    """The (key, result's name) pairs that have a row."""
     return {
         (rows[0]["key"], result_name)
         for (_, result_name), by_seed in index.items()

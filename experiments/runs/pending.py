@@ -22,7 +22,7 @@ class PendingRuns:
     """Building one checks all that can be checked without the data.
 
     Args:
-        recorded: the (key, reading) pairs that have a row in the results, and so count as done.
+        recorded: the (key, result's name) pairs that have a row, and so count as done.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""`<name>.runs.csv`, the lasting record: a row for each run and reading. No row is ever dropped."""
+"""`<name>.runs.csv`, the lasting record: a row for each run and result. No row is ever dropped."""
 
 import csv
 import io
@@ -22,7 +22,7 @@ _OWN = (*_RESULT, "settings", *_ORIGIN, "format")
 _CONFLICT_MARKER = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
 
 Row = dict[str, str]
-# By (fingerprint, reading), then by seed: one row, or one for each machine that got another result.
+# By (fingerprint, result's name), then by seed: one row, or one for each machine that got another result.
 Index = dict[tuple[str, str], dict[int, list[Row]]]
 Store = Mapping[str, Sequence[RunFolder]]
 
@@ -118,7 +118,7 @@ def indexed(rows: Iterable[Row]) -> Index:
 
 
 def _add_repeat(repeats: list[Row], row: Row) -> bool:
-    """Add a row to those of its run and reading, unless its result is there already."""
+    """Add a row to those of its run and result's name, unless its result is there already."""
     if any(_outcome(other) == _outcome(row) for other in repeats):
         return False
     for other in repeats:

@@ -29,7 +29,7 @@ class Cell(Settings):
         axes: its place, without the axes that it is not on.
         settings: the overrides that compose it.
         fingerprint: of its runs. `superseded` are those that they had under versions with a known fault.
-        reading: the name under which a run stores its result.
+        result_name: the name under which a run stores its result.
         metric, unit, better: see `config.experiment.Metric`.
         paper_elsewhere: the paper's number is for other values of the axes, which a budget has replaced.
     """
