@@ -56,4 +56,4 @@ def measure() -> str:
     torch.set_num_threads(1)
     small, large = _on_images(5000), _on_images(50_000)
     rows += [(f"{name}: 5,000 images of CIFAR-10, then 50,000", small[name], large[name]) for name in small]
-    return table(["What", "Seconds", "Seconds"], ([name, f"{a:.2f}", f"{b:.2f}"] for name, a, b in rows))
+    return table(["What", "First (s)", "Second (s)"], ([name, f"{a:.2f}", f"{b:.2f}"] for name, a, b in rows))

@@ -65,4 +65,4 @@ def _listings(scratch: Path) -> Iterator[Row]:
 def measure() -> str:
     with tempfile.TemporaryDirectory() as scratch:
         rows = [row for part in (_searches, _listings, _folders) for row in part(Path(scratch))]
-    return table(["What", "Seconds", "Seconds"], ([name, f"{a:.1f}", f"{b:.1f}"] for name, a, b in rows))
+    return table(["What", "First (s)", "Second (s)"], ([name, f"{a:.1f}", f"{b:.1f}"] for name, a, b in rows))

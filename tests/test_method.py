@@ -271,12 +271,18 @@ def test_a_counter_in_a_plain_attribute_resumes_exactly(goodnoise, monkeypatch):
     methods = """
     def setup(self, model, task):
         self.calls, self.history, self.mean = 0, [], torch.zeros(())
+        self.scale, self.counts = 0.1, __import__("collections").defaultdict(int)
+        model.counts = self.counts
+        self.models_counts = lambda: model.counts
 
     def forward(self, images, targets):
         self.calls += 1
         self.mean += images.mean()
         self.history.append(images[0])
-        return images + 0.1 * self.calls + 0.1 * self.mean + self.history[0], targets
+        self.scale *= numpy.float32(1.1)
+        self.counts[self.calls // 3] += 1
+        shift = self.calls + self.mean + float(self.scale) + sum(self.models_counts().values())
+        return images + 0.03 * shift + self.history[0], targets
     """
     command = (*MINE, own_regularizer("counting", methods) + "+patchshuffle", "regularizer.epsilon=0.5")
     goodnoise(*command, "recipe.steps=20", "runs_dir=whole")
@@ -328,3 +334,22 @@ def test_the_config_of_joined_regularizers_is_shown(goodnoise):
     command = ("train", "regularizer=patchshuffle+mixup", "regularizer.alpha=0.3", "jobs=1", "--cfg", "job")
     assert "alpha: 0.3" in goodnoise(*command).out
     assert "patch_size: 2x2" in goodnoise(*command, "--resolve", "-p", "regularizer.patchshuffle").out
+
+
+def test_only_a_packaged_regularizer_in_a_run_overwrites_its_batch(goodnoise):
+    source = """
+    from goodnoise.regularizers.cutout import Cutout
+
+    class Soft(Cutout):
+        def forward(self, images, targets):
+            return (super().forward(images, targets)[0] + images) / 2, targets
+    """
+    write("mine/soft_cutout.py", textwrap.dedent(source))
+    write("mine/regularizer/soft.yaml", "_target_: soft_cutout.Soft")
+    goodnoise(*MINE, "regularizer=cutout")
+    methods = [trainer_of(mine(regularizer=name)).method for name in ("cutout", "soft")]
+    left_alone = []
+    for method in [*methods, load_run(run_folders()[0]).method]:
+        method.regularizers[0](images := torch.ones(2, 1, 28, 28), torch.eye(2))
+        left_alone.append(bool(images.all()))
+    assert left_alone == [False, True, True]

@@ -229,3 +229,17 @@ def test_a_plot_leaves_out_the_papers_numbers_for_other_sizes(goodnoise, monkeyp
     medium, quick = (set(drawn_numbers(figure.axes[1])) for figure in figures)
     assert 22.12 in medium
     assert quick == {50}
+
+
+def test_a_variant_is_no_reading_of_a_claim_whose_runs_it_leaves_alone(goodnoise):
+    table = TABLE.replace("  slow:", "  blocks: {settings: {regularizer.layer.block_size: 5}}\n  slow:")
+    write("mine/table/mine.yaml", table)
+    for variant in ("default", "blocks"):
+        plan = planned("mine", variant=variant, config_dir="mine")
+        add_rows(plan, lambda axes, seed: 9 + seed if axes["regularizer"] == "none" else 1, range(4))
+    goodnoise("report", "--config-dir", "mine")
+    readings = {
+        (row["id"], row["variant"]) for row in rows("results/paper/claims.csv") if row["table"] == "mine"
+    }
+    assert {("dear", "blocks"), ("cheap", "default")} < readings
+    assert ("cheap", "blocks") not in readings

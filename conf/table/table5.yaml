@@ -52,13 +52,15 @@ claims:
     says: Trained on clean digits, PatchShuffle has less error under salt-and-pepper noise.
     higher: {noise: none, regularizer: none}
     lower: {noise: none, regularizer: patchshuffle}
-  - id: salt_pepper
+  - &salt_pepper
+    id: salt_pepper
     seeds: 5
     planned: false
     says: Trained and tested with salt-and-pepper noise, PatchShuffle has less error.
     higher: {noise: salt_pepper, regularizer: none}
     lower: {noise: salt_pepper, regularizer: patchshuffle}
-  - id: occlusion
+  - &occlusion
+    id: occlusion
     seeds: 5
     planned: false
     says: Trained and tested with occlusion, PatchShuffle has less error.
@@ -73,7 +75,8 @@ variants:
   fresh:
     caption: In this variant a training image gets new noise whenever a batch takes it.
     settings: {noise.fresh: true}
-    planned_seeds: {clean: 3, salt_pepper: 3, occlusion: 3}
+    claims: [*salt_pepper, *occlusion]  # clean training has no noise to draw
+    planned_seeds: {salt_pepper: 3, occlusion: 3}
 
 quick:
   caption: 1,000 steps instead of 10,000.

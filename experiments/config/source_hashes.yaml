@@ -29,13 +29,13 @@ experiments/pinoise/task.py: 2a8b75970117
 experiments/streams.py: bdde3669f3bd
 experiments/studies/network/evaluating.py: 1cfb85a66363
 experiments/studies/network/loading.py: 0011777510ce
-experiments/studies/network/runner.py: 64d11dba0f5e
+experiments/studies/network/runner.py: c84ef568c5c7
 experiments/studies/tabular/dimension.py: 7cf4e0c682cb
 experiments/studies/tabular/rectify.py: 4da747735b7d
 experiments/studies/tabular/resonance.py: ad8a1a835528
 experiments/studies/tabular/runner.py: 70f6ed12ff16
 experiments/studies/tabular/schema.py: bcea03c3d473
-experiments/training/attributes.py: 342d974195b3
+experiments/training/attributes.py: 08cf79c65be4
 experiments/training/checkpoints.py: f7b0a6a77da8
 experiments/training/checks/cache.py: c23ec51bfc93
 experiments/training/checks/fast_path.py: 75267302a8a2
@@ -50,7 +50,7 @@ experiments/training/layers.py: 10ff2aa6c4f3
 experiments/training/live_curve.py: de5e5e939cc8
 experiments/training/method.py: b21e4951609f
 experiments/training/optimizers.py: ade4661c7529
-experiments/training/setup.py: 09c1bfa42be5
+experiments/training/setup.py: f0a9ce99c29a
 experiments/training/tensorboard.py: 7f127e677a16
 experiments/training/train.py: b0a68f3f79cc
 models/caffe.py: 180a554f649a
@@ -73,7 +73,7 @@ regularizers/cutout.py: 9847635491cb
 regularizers/dimension_noise.py: 61c77bf74f6b
 regularizers/gaussian.py: 7d2c53f769c0
 regularizers/image_noise.py: 60c1c8b5d4e6
-regularizers/kernels/cpu_swaps.py: df20e21a5fc7
+regularizers/kernels/cpu_swaps.py: 18696245394e
 regularizers/kernels/cuda_swaps.py: 7aa2d9dbc79c
 regularizers/kernels/shuffle.py: 4fc04215d091
 regularizers/label_smoothing.py: 38dc9d35d4b6

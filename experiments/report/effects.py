@@ -46,7 +46,7 @@ def plot_effects(verdicts: Verdicts) -> None:
 
 
 def plot_claims(file: Path, panels: Sequence[EffectPanel], claims_in_all: int) -> None:
-    caption = f"{_KEY} Of {claims_in_all} claims and controls, these {len(panels)} have runs."
+    caption = f"{_KEY} Of {claims_in_all} claims and controls, these {len(panels)} have a verdict."
     split = math.ceil(len(panels) / 2) if len(panels) > _MOST_IN_ONE_COLUMN else len(panels)
     columns = [column for column in (panels[:split], panels[split:]) if column]
     with drawing(file, "Our effects beside the papers'", caption) as figure:

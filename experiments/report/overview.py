@@ -26,7 +26,7 @@ _HEADER = [
     "Our effect",
     "Paper's",
     "Our baseline",
-    "Less the paper's",
+    "Minus the paper's",
     "Seeds",
 ]
 # What is said of one claim and of several, in the order in which the answer names them.
@@ -105,15 +105,17 @@ class TableEvidence:
     @property
     def remarks(self) -> str:
         """What a referee asks of a claim that does not reproduce, beyond its row."""
+        default, *others = (result.spec for result in self.by_budget["paper"].results)
         tried = {variant for claim in self.claims() for _, variant in self.measured(claim)}
-        variants = [result.spec.variant for result in self.by_budget["paper"].results]
-        untried = [variant for variant in variants if variant not in tried]
+        if not tried:
+            return f"Its cost: {default.table.cost}" * bool(default.table.cost)
+        remarks = [
+            f"Reading {spec.variant}{'' if spec.variant in tried else ' (not run)'}: "
+            + spec.table.caption.removeprefix(default.table.caption).strip()
+            for spec in others
+        ]
         has_control = any(verdicts.first(claim).claim.is_control for claim in self.claims())
-        remarks = [f"Readings that are not run at any budget: {', '.join(untried)}."] * bool(
-            tried and untried
-        )
-        remarks += ["It has no control."] * bool(tried and not has_control)
-        return " ".join(remarks if tried else [self.by_budget["paper"].results[0].spec.table.cost])
+        return " ".join(remarks + ["No control is planned."] * (not has_control))
 
     @property
     def command(self) -> str:
@@ -133,10 +135,9 @@ def write_overview(root: Path) -> None:
     ]
     tables = [table for table in tables if table.claims()]
     panels = [panel for table in tables for panel in _panels(table)]
-    if not panels:
-        return
-    plot = root / "overview.png"
-    plot_claims(plot, panels, sum(len(table.claims()) for table in tables))
+    plot = root / "overview.png" if panels else None
+    if plot:
+        plot_claims(plot, panels, sum(len(table.claims()) for table in tables))
     papers = {
         paper: [each for each in tables if each.paper == paper]
         for paper in _distinct(t.paper for t in tables)
@@ -157,14 +158,15 @@ def _panels(table: TableEvidence) -> list[EffectPanel]:
     return [
         EffectPanel(
             f"{table.title.partition(':')[0]}. {verdicts.first(claim).claim.says}",
-            table.by_budget[next(iter(measured))[0]].unit_of(verdicts.first(claim).claim),
+            table.by_budget[next(iter(measured))[0]].unit_of(next(iter(measured.values())).claim),
             {
                 f"{budget} budget" + f", {variant}" * (len(claim) > 1): f
                 for (budget, variant), f in measured.items()
             },
         )
         for claim in table.claims()
-        if (measured := table.measured(claim))
+        for measured in [table.measured(claim)]
+        if any(finding.verdict != "not run" for finding in measured.values())
     ]
 
 

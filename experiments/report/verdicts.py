@@ -36,9 +36,14 @@ class Verdicts:
     def claims(self) -> list[ByVariant]:
         cells = {result.spec.variant: result.claimed for result in self.results}
         by_id: dict[str, ByVariant] = {}
+        runs_by_id: dict[str, set[tuple[str, str]]] = {}
         for result in self.results:
             for finding in judge(result.spec.table.claims, result.claimed, result.commands_seeds, cells):
-                by_id.setdefault(finding.claim.id, {})[result.spec.variant] = finding
+                runs = {each.cell.result_key for each in result.claimed if finding.claim.uses(each.cell.axes)}
+                first_runs = runs_by_id.setdefault(finding.claim.id, runs)
+                # A variant that changes none of a claim's runs is no other reading of that claim.
+                if runs is first_runs or runs != first_runs or not any(key for key, _ in runs):
+                    by_id.setdefault(finding.claim.id, {})[result.spec.variant] = finding
         return list(by_id.values())
 
     @property
@@ -63,7 +68,7 @@ class Verdicts:
 
     def by_reading(self) -> list[TextTable]:
         """A table for each compared claim, with a row for each variant."""
-        header = ["Variant", "Verdict", "Our effect", "Our baseline", "Less the paper's", "Seeds"]
+        header = ["Variant", "Verdict", "Our effect", "Our baseline", "Minus the paper's", "Seeds"]
         return [
             TextTable(
                 first(claim).claim.says,

@@ -37,6 +37,8 @@ def build_trainer(
     streams = Streams(device, tuning.kernels)
     method = build_method(experiment.model, experiment.regularizers, shape, classes, seed, streams)
     _refuse_what_cannot_act(experiment, method)
+    for first in method.parts[:1]:  # a user's own code may still need the batch that it passes on
+        first.owns_batch = type(first).forward.__module__.startswith("goodnoise.")
     tune(method, device, tuning, experiment.model.compile_parts)
     transforms = [each.transformed for each in method.parts if isinstance(each, LibraryTransform)]
     batches = Batches(
@@ -70,7 +72,6 @@ def build_method(
         own_stream = functools.partial(streams.add_layer, type(regularizer).__name__)
         with blamed_on(f"regularizer={settings.name}"):
             regularizer.setup(model, Task(classes, image_shape, network.stages, own_stream))
-        regularizer.owns_batch = not built  # an earlier one may keep what it returns
         built.append(regularizer)
     return Method(model, built, streams, classes)
 

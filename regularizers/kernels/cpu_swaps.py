@@ -60,7 +60,7 @@ def _load_kernels(dtype: torch.dtype) -> None:
     with _without_garbage_collection(), suppress(RuntimeError, OSError):
         for kernel in kernels:
             kernel.enable_caching()
-        with FileLock(Path(_swap.stats.cache_path, "cpu_swaps.lock")):
+        with FileLock(Path(str(_swap.stats.cache_path), "cpu_swaps.lock")):
             try:
                 one_map = _chosen_maps(0, 1, 1, (1, 1), 1.0, True)
                 _swap(torch.zeros(1, dtype=dtype, device="cpu").numpy(), *one_map, ((1, 1),) * 4, False)

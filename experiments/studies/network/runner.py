@@ -75,7 +75,7 @@ def run(context: RunContext, experiments: Sequence[NetworkExperiment]) -> RunRes
 
     checkpoint = _checkpoint(context)
     trainer, tuning, diverged = _train(context, experiment, splits, data.classes, device, checkpoint)
-    facts = {
+    facts: dict[str, object] = {
         "hardware": device_name(device),
         "precision": "bf16" if tuning.bf16 else "fp32",
         "threads": tuning.threads,
