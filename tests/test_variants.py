@@ -192,6 +192,8 @@ def test_with_a_time_limit_the_cheapest_open_claim_comes_first(goodnoise):
         ("cheap", "0 done, 6 to do"),
         ("dear", "6 done, 6 to do"),
     ]
+    out = goodnoise("reproduce", "t", "claim=cheap", "variant=all", "max_time=1h", "dry_run=true", *MINE).out
+    assert re.findall(r"t, claim (.*?):", out) == ["cheap under slow", "cheap"]
 
 
 def test_all_with_a_time_limit_finishes_claims_before_other_cells(goodnoise, monkeypatch):

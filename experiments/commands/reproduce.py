@@ -1,5 +1,6 @@
 """`goodnoise reproduce`: which tables, variants and claims a command means, and in which order."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -128,7 +129,10 @@ class _Work:
         return plans
 
     def cheapest_claims_first(self, selections: Sequence[_Selection]) -> None:
-        """Finish open claims one by one. Each makes those cheaper that share its runs."""
+        """Finish open claims one by one. Each makes those cheaper that share its runs.
+
+        Claims that need no run come last, since redrawing them would take time from the training.
+        """
         open_claims: dict[tuple[str, str], tuple[list[Plan], set[str]]] = {}
         seconds: dict[str, float] = {}
         recorded = recorded_in(indexed(all_rows(self.command.options.results_dir)))
@@ -144,7 +148,7 @@ class _Work:
             return sum(seconds.get(key, 0) for key in open_claims[claim][1])
 
         while open_claims and not self.launched.stopped:
-            table, name = claim = min(open_claims, key=cost)
+            table, name = claim = min(open_claims, key=lambda claim: cost(claim) or math.inf)
             plans, keys = open_claims[claim]
             if table not in self.failed and (cost(claim) or self.command.options.claim):
                 with self.going_on_after_a_failure(table):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from goodnoise.experiments.commands.invocation import Invocation
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.runs.listing import list_runs
-from goodnoise.experiments.store.records import Record, RunFolder
+from goodnoise.experiments.store.records import Record, RunFolder, stored_runs
 
 _MOST_NAMED = 5
 
@@ -83,7 +83,8 @@ def _by_name(names: Sequence[str], runs_dir: Path) -> Selection:
         if folder.key == "tensorboard" and len(names) > 1:  # as `runs/*` names it
             continue
         if not (record and record.state == "finished" and record.classes):
-            refused.append(f"{name} {folder.why_it_has_no_network()}.")
+            advice = f" For all of them, write runs_dir={folder.path}." * bool(stored_runs(folder.path))
+            refused.append(f"{name} {folder.why_it_has_no_network()}.{advice}")
         elif record.key in runs:
             skipped.append(f"{name} is left out: it is the same run as {runs[record.key][0].path}.")
         else:

@@ -28,7 +28,7 @@ experiments/pinoise/residuals.py: bb1bab70073c
 experiments/pinoise/task.py: 2a8b75970117
 experiments/streams.py: bdde3669f3bd
 experiments/studies/network/evaluating.py: 1cfb85a66363
-experiments/studies/network/loading.py: 0011777510ce
+experiments/studies/network/loading.py: 3dcfe6e53467
 experiments/studies/network/runner.py: c84ef568c5c7
 experiments/studies/tabular/dimension.py: 7cf4e0c682cb
 experiments/studies/tabular/rectify.py: 4da747735b7d

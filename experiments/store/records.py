@@ -91,7 +91,7 @@ class RunFolder:
         if self.config.exists():
             return "has not finished. The command that started it goes on from where it stopped"
         if stored_runs(self.path):
-            return f"holds runs, but is not one. For all of them, write runs_dir={self.path}"
+            return "holds runs, but is not one"
         return "is not a run's folder, such as runs/<key>. `goodnoise runs` lists the keys"
 
     def finish(self, record: Record) -> None:

@@ -111,7 +111,9 @@ def load_network(folder: RunFolder, device: torch.device) -> TrainedNetwork:
     """Of a finished run."""
     record = folder.record()
     if not (record and record.state == "finished" and record.classes):
-        raise UserError(f"{folder.path} {folder.why_it_has_no_network()}.")
+        raise UserError(
+            f"{folder.path} is no finished run of a network: it {folder.why_it_has_no_network()}."
+        )
     state = {f"model.{name}": tensor for name, tensor in _read(folder.weights).items()}
     if _needed_regularizers(record.settings):
         state |= _read(folder.regularizer_weights)
