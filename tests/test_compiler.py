@@ -19,6 +19,8 @@ SHUFFLED = {"regularizer": "patchshuffle", "regularizer.layers": "all", "regular
 NETWORKS = {
     "lenet": SHUFFLED,
     "lenet5": {},
+    "softmax_regression": {},
+    "mlp_1024": {},
     "nin": {},
     "plain_svhn": {},
     "resnet110_modified": TWO_UNITS | SHUFFLED,
@@ -43,7 +45,7 @@ def checked(model, **settings):
 
 def test_the_list_has_every_packaged_network():
     files = (ROOT / "conf/model").glob("*.yaml")
-    assert {file.stem for file in files if "stages:" in file.read_text(encoding="utf-8")} == set(NETWORKS)
+    assert {file.stem for file in files if "/recipe:" in file.read_text(encoding="utf-8")} == set(NETWORKS)
 
 
 @pytest.mark.parametrize("model", NETWORKS)
