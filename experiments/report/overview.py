@@ -183,14 +183,18 @@ def _answer(paper: str, tables: Sequence[TableEvidence]) -> str:
         return [(part, claim) for part, claim in claims if not verdicts.first(claim).claim.is_control]
 
     claims = own_claims("paper")
-    sentences = [f"Of {paper}'s {len(claims)} claims at its own protocol, {_tally(claims)}."]
-    partly = sum(_status(claim) != "not run" and "not run" in _verdicts(claim) for _, claim in claims)
-    if partly:
-        sentences.append(f"For {partly} of those verdicts, some readings of the paper are not run.")
+    sentences = [f"Of {paper}'s {len(claims)} claims at its own protocol, {_tally(claims)}.{_caveat(claims)}"]
     for budget in BUDGETS_WITH_VERDICTS[1:]:
         if judged := [(part, claim) for part, claim in own_claims(budget) if _status(claim) != "not run"]:
-            sentences.append(f"At the smaller {budget} budget, {_tally(judged)}.")
+            sentences.append(f"At the smaller {budget} budget, {_tally(judged)}.{_caveat(judged)}")
     return " ".join(sentences)
+
+
+def _caveat(claims: Sequence[tuple[str, ByVariant]]) -> str:
+    judged = [claim for _, claim in claims if _status(claim) != "not run"]
+    partly = sum("not run" in _verdicts(claim) for claim in judged)
+    which = "that verdict" if len(judged) == 1 else f"{partly} of those verdicts"
+    return f" For {which}, some readings of the paper are not run." * bool(partly)
 
 
 def _tally(claims: Sequence[tuple[str, ByVariant]]) -> str:
