@@ -3,11 +3,9 @@
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
-from benchmarks.timing import command, table
+from benchmarks.timing import command, only_record, table
 from goodnoise.experiments import machine
-from goodnoise.experiments.store.records import stored_runs
 
 _CASES = {
     "LeNet, 1,500 steps": ("dataset=mnist5k", "recipe.steps=1500"),
@@ -27,10 +25,7 @@ def _seconds(settings: tuple[str, ...], busy: int) -> float:
     try:
         with tempfile.TemporaryDirectory() as folder:
             command("train", *settings, "device=cpu", cwd=folder)
-            ((run,),) = stored_runs(Path(folder, "runs")).values()
-            record = run.record()
-            assert record
-            return record.seconds
+            return only_record(folder).seconds
     finally:
         for other in others:
             other.kill()

@@ -12,9 +12,8 @@ from torch.utils.data import DataLoader
 from torch.utils.flop_counter import FlopCounterMode
 from torchvision.datasets import ImageFolder
 
-from benchmarks.timing import CPU, command, configured, peak_flops, seconds, table
+from benchmarks.timing import CPU, command, configured, only_record, peak_flops, seconds, table
 from goodnoise.experiments import machine
-from goodnoise.experiments.store.records import stored_runs
 from goodnoise.experiments.training.fast.hardware import has_bf16
 
 _FOLDER = "clothing-dataset-small"  # in the data folder
@@ -69,9 +68,7 @@ def measure() -> str:
             "device=cpu",
         )
         ours = command("train", *settings, cwd=scratch, GOODNOISE_DATA=scratch)
-        ((run,),) = stored_runs(Path(scratch, "runs")).values()
-        record = run.record()
-        assert record
+        record = only_record(scratch)
     limit = flops / machine.cores() / peak_flops(torch.bfloat16 if has_bf16(CPU) else torch.float32, CPU)
     header = ["Ours (s)", "Its test accuracy", "The script (s)", "Speed-up", "The steps at peak GFLOPS (s)"]
     accuracy = f"{record.results['accuracy']:.1f}%"

@@ -18,6 +18,7 @@ from goodnoise.experiments.config.options import Options
 from goodnoise.experiments.data.images import load_images
 from goodnoise.experiments.data.preprocessing import fit_preprocessor
 from goodnoise.experiments.data.splits import split
+from goodnoise.experiments.store.records import Record, stored_runs
 from goodnoise.experiments.training.fast.hardware import choose_tuning
 from goodnoise.experiments.training.setup import build_trainer
 from goodnoise.experiments.training.train import Trainer
@@ -66,6 +67,14 @@ def command(*arguments: object, cwd: str | Path | None = None, **environment: st
             words, cwd=cwd or empty, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL
         )
         return time.perf_counter() - start
+
+
+def only_record(folder: str) -> Record:
+    """Of the one run that a command has made in that folder."""
+    ((run,),) = stored_runs(Path(folder, "runs")).values()
+    record = run.record()
+    assert record
+    return record
 
 
 def configured(settings: Mapping[str, Any]) -> tuple[NetworkExperiment, Options]:

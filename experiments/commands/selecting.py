@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from goodnoise.experiments.commands.invocation import Invocation
 from goodnoise.experiments.errors import UserError
 from goodnoise.experiments.runs.listing import list_runs
+from goodnoise.experiments.store.keys import split_key
 from goodnoise.experiments.store.records import Record, RunFolder, stored_runs
 
 _MOST_NAMED = 5
@@ -51,18 +52,14 @@ def select_runs(invocation: Invocation, filters: Mapping[str, Sequence[Any]]) ->
 
 def _without_survivors(selection: Selection, diverged: Sequence[str]) -> Selection:
     """As in a sweep, a setting has no result if any of its seeds has diverged."""
-    unstable = {_fingerprint(key) for key in diverged}
-    survivors = [record.key for _, record in selection.runs if _fingerprint(record.key) in unstable]
+    unstable = {parts[0] for key in diverged if (parts := split_key(key))}
+    survivors = [record.key for _, record in selection.runs if record.fingerprint in unstable]
     note = (
         "Left out, as another seed of their setting diverged and their mean would flatter it: "
         f"{_some_of(survivors)}. Name a run by itself to evaluate it."
     )
     runs = [run for run in selection.runs if run[1].key not in survivors]
     return Selection(runs, selection.refused, selection.skipped + [note] * bool(survivors))
-
-
-def _fingerprint(key: str) -> str:
-    return key.rpartition("-s")[0]
 
 
 def _some_of(keys: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ experiments/data/tabular.py: 6ff94b2d3640
 experiments/data/tree.py: 93a2f69a806c
 experiments/evaluation/code_digests.py: 313acd0c75a7
 experiments/evaluation/conditions.py: aa32920a5534
-experiments/evaluation/evaluated.py: 9c7591ea92fd
+experiments/evaluation/evaluated.py: f209578b71f8
 experiments/evaluation/metrics.py: 1ebc91b1e904
 experiments/evaluation/predictions.py: 9446d13c44d0
 experiments/evaluation/results.py: 52e5119bdc81

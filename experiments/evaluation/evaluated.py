@@ -31,7 +31,7 @@ class EvaluatedRun:
 
     @property
     def fingerprint(self) -> str:
-        return self.record.key.removesuffix(f"-s{self.record.seed}")
+        return self.record.fingerprint
 
     @property
     def test_set(self) -> tuple[object, ...]:

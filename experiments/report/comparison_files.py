@@ -1,6 +1,5 @@
 """A comparison's folder: its tables in each format, the plot of its gains, and its page."""
 
-import base64
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -8,6 +7,7 @@ from matplotlib.figure import Figure
 from goodnoise.experiments.files import csv_text, write_text
 from goodnoise.experiments.report.comparison import Findings
 from goodnoise.experiments.report.labels import value_in_words
+from goodnoise.experiments.report.page import embedded
 from goodnoise.experiments.report.result import TEMPLATES
 from goodnoise.experiments.report.style import COLOURS, drawing
 from goodnoise.experiments.store.comparisons import read_comparison
@@ -26,7 +26,7 @@ def draw_comparison(folder: Path) -> Findings:
     caption = f"{findings.sentence} {findings.caption}"
     as_a_result = {"spec": {"title": findings.title}, "caption": caption, "tables": [findings.table]}
     write_text(folder / "summary.tex", TEMPLATES.get_template("table.tex.jinja").render(result=as_a_result))
-    plot = base64.b64encode((folder / "summary.png").read_bytes()).decode()
+    plot = embedded(folder / "summary.png")
     for name, template in [("summary.md", "comparison.md.jinja"), ("index.html", "comparison.html.jinja")]:
         write_text(folder / name, TEMPLATES.get_template(template).render(findings=findings, plot=plot))
     return findings

@@ -34,10 +34,10 @@ class EffectPanel(NamedTuple):
 
 
 def plot_effects(verdicts: Verdicts) -> None:
-    spec, stated = verdicts.results[0].spec, (first(claim).claim for claim in verdicts.compared)
+    spec = verdicts.results[0].spec
     panels = [
-        EffectPanel(claim.says, verdicts.unit_of(claim), findings)
-        for claim, findings in zip(stated, verdicts.compared, strict=True)
+        EffectPanel(first(claim).claim.says, verdicts.unit_of(first(claim).claim), claim)
+        for claim in verdicts.compared
     ]
     title, caption = f"{spec.table.title}. Effects by reading", f"{budget_in_words(spec)}. {_KEY}"
     with drawing(verdicts.plot_file, title, caption) as figure:

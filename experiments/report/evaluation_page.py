@@ -42,7 +42,7 @@ def keep_other_results(evaluation: Evaluation, folder: Path) -> Path | None:
         return None
     with (folder / "summary.csv").open(encoding="utf-8", errors="replace", newline="") as file:
         earlier = {tuple(row[:2]) for row in list(csv.reader(file))[1:]}
-    keys = [run.record.key for setting in evaluation.settings for run in setting.runs.values()]
+    keys = [run.record.key for run in evaluation.runs]
     if earlier <= {(key, condition.name) for key in keys for condition in evaluation.conditions}:
         return None
     return move_aside(folder, digest(sorted(earlier)))

@@ -77,6 +77,10 @@ class Evaluation:
         return [setting for settings in self.test_sets for setting in settings]
 
     @property
+    def runs(self) -> list[EvaluatedRun]:
+        return [run for setting in self.settings for run in setting.runs.values()]
+
+    @property
     def corruptions(self) -> list[str]:
         return list(dict.fromkeys(condition.name for condition in self.conditions if condition != CLEAN))
 

@@ -84,7 +84,7 @@ def classes_table(setting: Setting) -> TextTable:
 
 
 def csv_files(evaluation: Evaluation) -> dict[str, Rows]:
-    runs = [run for setting in evaluation.settings for run in setting.runs.values()]
+    runs = evaluation.runs
     return {
         "summary.csv": _summary(runs),
         "predictions.csv": _predictions(runs),

@@ -86,7 +86,7 @@ class TableEvidence:
         rows = []
         for claim in self.claims():
             measured, first = self.measured(claim), verdicts.first(claim)
-            paper = "" if first.paper is None else f"{first.paper:+.2f}"
+            paper = verdicts.paper_text(first)
             if len(claim) == 1 and first.has_runs:
                 rows.append(
                     [first.claim.says, "paper", "", *_measures(measured.pop(("paper", DEFAULT)), paper)]

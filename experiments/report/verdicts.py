@@ -99,8 +99,7 @@ def printed_claims(tables: Sequence[Verdicts], only_with_runs: bool = False) -> 
             if len(means) > 1
             else effect_text((judged or findings)[0])
         )
-        stated, papers = findings[0].claim, findings[0].paper
-        paper = "" if papers is None else f"{papers:+.2f}"
+        stated, paper = findings[0].claim, paper_text(findings[0])
         if _has_runs(claim) or not only_with_runs:
             rows.append([name, stated.id, stated.says, verdict, effect, paper, seeds_text(judged)])
     return TextTable(
@@ -123,6 +122,10 @@ def verdict_text(finding: Finding) -> str:
 def effect_text(finding: Finding) -> str:
     effect = finding.effect
     return interval(effect, 4 if effect.sd and effect.sd < 0.01 else 2, "+")
+
+
+def paper_text(finding: Finding) -> str:
+    return "" if finding.paper is None else f"{finding.paper:+.2f}"
 
 
 def baseline_texts(finding: Finding) -> list[str]:

@@ -37,6 +37,10 @@ class Record(BaseModel):
     checksums: dict[str, str] = {}  # of the trained network's files; records of version 0.1.0 have none
     settings: dict[str, Any]
 
+    @property
+    def fingerprint(self) -> str:
+        return self.key.removesuffix(f"-s{self.seed}")
+
     def answers(self, result_name: str) -> bool:
         return self.state == "diverged" or result_name in self.results
 
