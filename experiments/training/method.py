@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +13,7 @@ from goodnoise.regularizers import Regularizer
 
 
 class Method(nn.Module):
-    """Takes preprocessed images. The fast path may turn on `bf16` and `channels_last`."""
+    """Takes preprocessed images. The fast path may set `bf16`, `channels_last` and `kernels`."""
 
     def __init__(
         self, model: nn.Module, regularizers: Sequence[Regularizer], streams: Streams, classes: int
@@ -21,13 +22,14 @@ class Method(nn.Module):
         self.model, self.regularizers = model, nn.ModuleList(regularizers)
         self.streams, self.classes = streams, classes
         self.bf16 = self.channels_last = False
+        self.kernels: Callable[[], AbstractContextManager[object]] = nullcontext
 
     def loss(self, images: Tensor, labels: Tensor) -> Tensor:
         images, targets = self._in_layout(images), nn.functional.one_hot(labels, self.classes).float()
         for regularizer in self.parts:
             with self.streams.of(regularizer, "batch"):
                 images, targets = regularizer(images, targets)
-        with torch.autocast(images.device.type, torch.bfloat16, enabled=self.bf16):
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=self.bf16), self.kernels():
             logits = _one_tensor(self.model(images)).float()
         loss = nn.functional.cross_entropy(logits, targets)
         for regularizer in self.parts:

@@ -11,6 +11,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from goodnoise.models.kernels.vectors import repeated
+
 _SUMS_AT_ONCE = 7  # they fit into AVX2's registers
 
 
@@ -27,7 +29,7 @@ def block_adder(rows: int, length: int, target_pitch: int, source_pitch: int) ->
     16, or a multiple of it.
     """
     width = min(length, 16)
-    vector, lanes = ir.VectorType(ir.FloatType(), width), ir.VectorType(ir.IntType(32), width)
+    vector = ir.VectorType(ir.FloatType(), width)
     pieces = list(itertools.product(range(rows), range(0, length, width)))
     groups = [pieces[i : i + _SUMS_AT_ONCE] for i in range(0, len(pieces), _SUMS_AT_ONCE)]
 
@@ -49,8 +51,7 @@ def block_adder(rows: int, length: int, target_pitch: int, source_pitch: int) ->
             sums = {piece: cgutils.alloca_once_value(code, vector(None)) for piece in group}
             with cgutils.for_range(code, code.add(first, count), start=first) as loop:
                 start, scale = (code.load(code.gep(array, [loop.index])) for array in (starts, scales))
-                scale = code.insert_element(vector(None), scale, lanes.element(0))
-                scale = code.shuffle_vector(scale, scale, lanes(None))
+                scale = repeated(code, scale, width)
                 for (row, column), total in sums.items():
                     values = code.load(address(source, start, row * source_pitch + column), align=4)
                     add(total, code.fmul(values, scale, flags=["contract"]))

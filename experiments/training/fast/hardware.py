@@ -14,6 +14,10 @@ from goodnoise.experiments.store.provenance import processor
 from goodnoise.experiments.training.fast.tuning import Tuning, suits_channels_last
 
 _GPU_COMPILES_AFTER = 5000  # steps
+_FP32_KERNELS_AFTER = 100  # steps, which repay Numba's compiling
+_FP32_KERNELS_MOST_THREADS = (
+    4  # each thread transforms all the filters, for an ever smaller part of the batch
+)
 
 Note = Callable[[str], None]  # tells the user something
 
@@ -88,7 +92,17 @@ def choose_tuning(
         note("Training without the compiler, which needs g++ or the C++ compiler that CXX names.")
         compiled = False
     cuda_graph = device.type == "cuda" and experiment.model.replayable
-    return Tuning(threads, bf16, compiled, suits_channels_last(device), kernels=True, cuda_graph=cuda_graph)
+    eager_fp32 = device.type == "cpu" and not (bf16 or compiled)
+    kernels_pay = experiment.recipe.steps >= _FP32_KERNELS_AFTER and threads <= _FP32_KERNELS_MOST_THREADS
+    return Tuning(
+        threads,
+        bf16,
+        compiled,
+        suits_channels_last(device),
+        kernels=True,
+        cuda_graph=cuda_graph,
+        fp32_kernels=eager_fp32 and kernels_pay,
+    )
 
 
 def _compiling_pays(experiment: NetworkExperiment, device: torch.device, bf16: bool) -> bool:

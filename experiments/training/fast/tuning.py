@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from goodnoise.experiments.evaluation.predictions import compiler_is_loaded
+from goodnoise.experiments.training.fast.fp32_kernels import Fp32Kernels, gains_from_kernels
 from goodnoise.experiments.training.method import Method
 from goodnoise.regularizers.sites import matching_modules
 
@@ -16,6 +17,7 @@ from goodnoise.regularizers.sites import matching_modules
 FAST_PATHS = {
     "channels_last": "the channels-last layout",
     "kernels": "goodnoise's kernels",
+    "fp32_kernels": "the kernels for 3x3 convolutions and batch norm",
     "compiled": "the compiler",
     "cuda_graph": "a CUDA graph",
 }
@@ -30,6 +32,7 @@ class Tuning(NamedTuple):
     channels_last: bool = True
     kernels: bool = True
     cuda_graph: bool = True
+    fp32_kernels: bool = False
 
     def with_only(self, *fast_paths: str) -> Self:
         return self._replace(**{name: name in fast_paths for name in FAST_PATHS})
@@ -64,6 +67,8 @@ def tune(method: Method, device: torch.device, tuning: Tuning, compile_parts: li
     for module in method.modules():
         if hasattr(module, "use_own_kernels"):
             module.use_own_kernels = tuning.kernels  # type: ignore[assignment]
+    if tuning.fp32_kernels and gains_from_kernels(method.model):
+        method.kernels = Fp32Kernels
     if tuning.compiled:
         _compile(matching_modules(method.model, compile_parts).values() if compile_parts else [method.model])
 

@@ -1,0 +1,90 @@
+"""Our kernels in place of PyTorch's 3x3 convolution and batch norm, for any model in fp32 on a CPU.
+
+They take over the calls, not the modules, so a model's classes, hooks and weights stay as they are.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+_LEAST_WORK = (
+    2**20
+)  # multiplications for each of a filter's taps; below it, the call costs more than it saves
+_LEAST_ELEMENTS = 2**16  # likewise, of a batch norm's input
+
+
+def gains_from_kernels(model: nn.Module) -> bool:
+    return any(isinstance(module, nn.Conv2d) and module.kernel_size == (3, 3) for module in model.modules())
+
+
+class Fp32Kernels(TorchFunctionMode):
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        ours = _SUBSTITUTES.get(function)
+        result = ours(*args, **kwargs) if ours else None
+        return function(*args, **kwargs) if result is None else result
+
+
+# These have the signatures of PyTorch's functions, and return None for a call that they leave to them.
+
+
+def _conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Tensor | None:
+    ones = all(each in (1, (1, 1)) for each in (stride, padding, dilation, groups))
+    if not (ones and _suit(input, weight) and weight.shape[1:] == (input.shape[1], 3, 3)):
+        return None
+    from goodnoise.models.kernels import vectors, winograd  # Numba takes a second to start
+
+    if input.numel() * len(weight) < _LEAST_WORK or any(size % vectors.LANES for size in weight.shape[:2]):
+        return None
+    result: Tensor = winograd.Convolution.apply(input, weight)
+    return result if bias is None else result.add_(bias[:, None, None])
+
+
+def _batch_norm(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor | None:
+    of_channels = (running_mean, running_var, weight, bias)
+    if not (training and _suit(input, *of_channels) and input.numel() >= _LEAST_ELEMENTS):
+        return None
+    if input.numel() == input.shape[1] or any(
+        each is None or each.shape != input.shape[1:2] for each in of_channels
+    ):
+        return None  # PyTorch says what is wrong
+    from goodnoise.models.kernels.batch_norm import BatchNorm
+
+    result: Tensor = BatchNorm.apply(input, *of_channels, momentum, eps)
+    return result
+
+
+def _suit(maps: Tensor, *others: Tensor | None) -> bool:
+    return (
+        all(each is not None and each.is_cpu and each.dtype == torch.float32 for each in (maps, *others))
+        and maps.is_contiguous(memory_format=torch.channels_last)
+        and not torch.is_autocast_enabled("cpu")
+    )
+
+
+_SUBSTITUTES: dict[Callable[..., Any], Callable[..., Tensor | None]] = {
+    torch.conv2d: _conv2d,
+    nn.functional.batch_norm: _batch_norm,
+}
