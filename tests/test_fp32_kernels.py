@@ -5,6 +5,7 @@ import copy
 import pytest
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 from goodnoise.experiments.training.fast import fp32_kernels
 from goodnoise.experiments.training.fast.fp32_kernels import Fp32Kernels
@@ -76,7 +77,7 @@ def test_batch_norm_has_pytorchs_values_gradients_and_running_statistics(shape, 
 
 
 def test_a_frozen_layer_passes_the_gradient_on_and_a_relu_may_work_in_place():
-    conv = nn.Conv2d(16, 16, 3, padding=1, bias=False).requires_grad_(False)
+    conv = nn.Conv2d(16, 16, 3, padding="same", bias=False).requires_grad_(False)
     assert agrees_and_is_ours(nn.Sequential(conv, nn.BatchNorm2d(16), nn.ReLU(True)), maps(2, 16, 4, 4))
 
 
@@ -104,6 +105,22 @@ def test_other_layers_are_left_to_pytorch(layer):
 def test_a_layer_of_the_wrong_width_fails_with_pytorchs_message(layer):
     with Fp32Kernels(), pytest.raises(RuntimeError, match=r"32|16"):
         layer(maps(2, 16, 8, 8))
+
+
+def test_checkpointed_activations_give_the_right_gradients():
+    class Checkpointed(nn.Sequential):
+        def forward(self, x):
+            return checkpoint(super().forward, x, use_reentrant=False)
+
+    layers = Checkpointed(nn.Conv2d(16, 16, 3, padding=1, bias=False), nn.BatchNorm2d(16))
+    assert not agrees_and_is_ours(layers, maps(4, 16, 8, 8))
+
+
+@pytest.mark.parametrize("layer", [nn.Conv2d(16, 16, 3, padding=1), nn.BatchNorm2d(16)], ids=str)
+def test_second_derivatives_are_refused(layer):
+    x = maps(2, 16, 4, 4).requires_grad_()
+    with Fp32Kernels(), pytest.raises(RuntimeError, match="second derivatives"):
+        torch.autograd.grad(layer(x).sum(), x, create_graph=True)
 
 
 def test_only_long_runs_in_fp32_on_few_threads_of_a_cpu_use_them():

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from goodnoise.models.kernels.maps import empty_maps, on_threads, pixels
+from goodnoise.models.kernels.maps import empty_maps, on_threads, pixels, refuse_second_derivatives
 
 Array = NDArray[Any]
 
@@ -23,6 +23,7 @@ class BatchNorm(torch.autograd.Function):
     """Of float32 tensors on a CPU. Sums are taken in float64."""
 
     @staticmethod
+    @np.errstate(all="ignore")  # a diverging run says so itself
     def forward(
         ctx: Any,
         x: Tensor,
@@ -41,18 +42,21 @@ class BatchNorm(torch.autograd.Function):
         ctx.mean, ctx.deviation = mean, np.sqrt(variance + eps)
         ctx.save_for_backward(x, weight)
         scale = weight.detach().numpy() / ctx.deviation
-        return _combination(maps, maps, scale, 0 * scale, bias.detach().numpy() - scale * mean)
+        shift = bias.detach().numpy() - scale * mean
+        return _combination(maps, maps, scale, np.zeros_like(scale), shift)  # scale * x + shift
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
+    @np.errstate(all="ignore")
     def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor | None, ...]:
+        """With z = (x - mean) / deviation, d_x = scale * (d_y - mean(d_y) - z * mean(d_y * z))."""
+        refuse_second_derivatives()
         x, weight = ctx.saved_tensors
-        maps, pull, count = pixels(x), pixels(d_y), x.numel() // len(weight)
-        d_bias, with_x = _sums(pull, maps)
-        d_weight = (with_x - ctx.mean * d_bias) / ctx.deviation
+        maps, d_maps, count = pixels(x), pixels(d_y), x.numel() // len(weight)
+        d_bias, sum_with_x = _sums(d_maps, maps)
+        d_weight = (sum_with_x - ctx.mean * d_bias) / ctx.deviation  # the sum of d_y * z
         scale = weight.detach().numpy() / ctx.deviation
-        slope = -scale * d_weight / (ctx.deviation * count)
-        d_x = _combination(pull, maps, scale, slope, -slope * ctx.mean - scale * d_bias / count)
+        x_factor = -scale * d_weight / (ctx.deviation * count)
+        d_x = _combination(d_maps, maps, scale, x_factor, -x_factor * ctx.mean - scale * d_bias / count)
         return d_x, None, None, *(torch.from_numpy(each).float() for each in (d_weight, d_bias)), None, None
 
 
@@ -70,8 +74,9 @@ def _combination(one: Array, other: Array, *factors: Array) -> Tensor:
     return result
 
 
-@numba.njit
+@numba.njit()
 def _rows(maps: Array) -> Array:
+    """Of equally many whole pixels, and at most `_ROW` floats unless one pixel has more."""
     channels = maps.shape[3]
     return maps.reshape(-1, channels * math.gcd(maps.size // channels, max(1, _ROW // channels)))
 

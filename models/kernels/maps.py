@@ -20,6 +20,12 @@ def empty_maps(*shape: int) -> Tensor:
     return torch.empty(shape, dtype=torch.float32, memory_format=torch.channels_last)
 
 
+def refuse_second_derivatives() -> None:
+    """For a backward pass. PyTorch's `once_differentiable` would at times drop them without a word."""
+    if torch.is_grad_enabled():
+        raise RuntimeError("the kernels have no second derivatives")
+
+
 def on_threads(kernel: Callable[..., Result], *batches: NDArray[Any]) -> list[Result]:
     """Give each of as many threads as PyTorch has the same part of every batch."""
     size = -(-len(batches[0]) // torch.get_num_threads())

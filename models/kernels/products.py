@@ -17,12 +17,12 @@ _block = block_multiplier(row_step=LANES, inner_step=1, add=False)
 _transposed_block = block_multiplier(row_step=1, inner_step=LANES, add=True)
 
 
-@numba.njit
+@numba.njit()
 def padded(rows: int) -> int:
     return -(-rows // LANES) * LANES
 
 
-@numba.njit
+@numba.njit()
 def multiply(left: Array, right: Array, product: Array, rows: int, inner: int, columns: int) -> None:
     """`product = left @ right`."""
     arrays, rows = (left, right, product), padded(rows)
@@ -35,7 +35,7 @@ def multiply(left: Array, right: Array, product: Array, rows: int, inner: int, c
                 _block(arrays, (in_left, in_right, in_product), (inner // LANES, rows * LANES))
 
 
-@numba.njit
+@numba.njit()
 def add_transposed_product(
     left: Array, right: Array, product: Array, rows: int, inner: int, columns: int
 ) -> None:

@@ -23,20 +23,20 @@ _AHEAD = 2048  # floats. The processor does not foresee the tiles, and would wai
 
 
 def tile_transformer(matrix: NDArray[Any], to_maps: bool) -> Any:
-    """Make `transform((maps, places, points, scratch), starts, (pitch,))`: `matrix @ tile @ matrix.T`.
+    """Make `transform((maps, offsets, points, scratch), starts, (pitch,))`: `matrix @ tile @ matrix.T`.
 
     It goes from a tile of the maps to the points, or back. Each entry of a tile is a vector of channels.
-    `places` has each pixel's offset, which is negative outside the maps. The points lie `pitch` apart.
+    `offsets` has each pixel's offset, which is negative outside the maps. The points lie `pitch` apart.
     `scratch` holds `matrix.size + 1` vectors, and starts as zeros.
     """
     outputs, inputs = matrix.shape
 
-    def emit(code: Any, maps: Any, places: Any, points: Any, scratch: Any, pitch: Any) -> None:
+    def emit(code: Any, maps: Any, offsets: Any, points: Any, scratch: Any, pitch: Any) -> None:
         def pixel(number: int) -> Any:
-            place = code.load(code.gep(places, [_INDEX(number)]))
-            _prefetch(code, code.gep(maps, [code.add(place, _INDEX(_AHEAD))]))
-            outside = _vector(code, scratch, 0)  # gives zeros, or takes what is dropped
-            return code.select(code.icmp_signed("<", place, _INDEX(0)), outside, _vector(code, maps, place))
+            offset = code.load(code.gep(offsets, [_INDEX(number)]))
+            _prefetch(code, code.gep(maps, [code.add(offset, _INDEX(_AHEAD))]))
+            outside = _vector(code, scratch, 0)  # zeros if we read the maps, and a bin if we write them
+            return code.select(code.icmp_signed("<", offset, _INDEX(0)), outside, _vector(code, maps, offset))
 
         def point(number: int) -> Any:
             return _vector(code, points, code.mul(pitch, _INDEX(number)))

@@ -2,6 +2,8 @@
 
 This is Winograd's algorithm as Lavin and Gray give it (https://arxiv.org/abs/1509.09308): transform the
 filters and the input's tiles to a few points, multiply at each point, and transform the products back.
+For a tile d and a filter g, the output's tile is Aᵀ[(G g Gᵀ) ⊙ (Bᵀ d B)]A. That is linear in g, so the
+filter's gradient is Gᵀ[(A dy Aᵀ) ⊙ (Bᵀ d B)]G. The input's is a convolution of dy with the flipped filters.
 """
 
 import functools
@@ -15,7 +17,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from goodnoise.models.kernels.maps import empty_maps, on_threads, pixels
+from goodnoise.models.kernels.maps import empty_maps, on_threads, pixels, refuse_second_derivatives
 from goodnoise.models.kernels.products import add_transposed_product, multiply, padded
 from goodnoise.models.kernels.vectors import LANES, tile_transformer
 
@@ -37,15 +39,15 @@ class Convolution(torch.autograd.Function):
         return _convolve(x, weight.transpose(0, 1), flip=False)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor | None, Tensor | None]:
-        (x, weight), (of_x, of_weight) = ctx.saved_tensors, ctx.needs_input_grad
-        d_x = _convolve(d_y, weight, flip=True) if of_x else None
-        return d_x, _filter_gradient(x, d_y) if of_weight else None
+        refuse_second_derivatives()
+        (x, weight), (for_x, for_weight) = ctx.saved_tensors, ctx.needs_input_grad
+        d_x = _convolve(d_y, weight, flip=True) if for_x else None
+        return d_x, _filter_gradient(x, d_y) if for_weight else None
 
 
 def _convolve(x: Tensor, filters: Tensor, flip: bool) -> Tensor:
-    """`filters` has the input's channels first."""
+    """`filters` has the channels of `x` first, unlike PyTorch's. `flip` turns each by half a circle."""
     y, tiling = empty_maps(len(x), filters.shape[1], *x.shape[2:]), _Tiling.of(*x.shape[2:], flip)
     on_threads(functools.partial(tiling.run, tiling.convolve, filters=pixels(filters)), pixels(x), pixels(y))
     return y
@@ -115,11 +117,9 @@ def _kernels(side: int) -> tuple[Kernel, Kernel]:
     interpolation = np.linalg.inv(evaluation(side + 2)).T.round(12)
     # Rows that start with 1 save a multiplication, and the filters' rows make up for it.
     scales = np.array([[row[row != 0][0]] for row in interpolation])
-    of_inputs, of_filters, of_outputs = interpolation / scales, evaluation(3) * scales, evaluation(side)
-    read_inputs, read_filters, read_outputs = (
-        _mover(each, to_maps=False) for each in (of_inputs, of_filters, of_outputs)
-    )
-    write_filters, write_outputs = (_mover(each.T, to_maps=True) for each in (of_filters, of_outputs))
+    b_transposed, g, a = interpolation / scales, evaluation(3) * scales, evaluation(side)
+    read_inputs, read_filters, read_outputs = (_mover(each, to_maps=False) for each in (b_transposed, g, a))
+    write_filters, write_outputs = (_mover(each.T, to_maps=True) for each in (g, a))
 
     @numba.njit(nogil=True)
     def convolve(x: _Operand, y: _Operand, filters: _Operand) -> None:
@@ -133,16 +133,16 @@ def _kernels(side: int) -> tuple[Kernel, Kernel]:
 
     @numba.njit(nogil=True)
     def filter_gradient(x: _Operand, d_y: _Operand, d_filters: _Operand) -> None:
-        filters, tiles = len(d_filters.maps), len(x.maps) * len(x.offsets)
+        outputs, tiles = len(d_filters.maps), len(x.maps) * len(x.offsets)
         d_filters.matrices.fill(0)
         for first in range(0, tiles, _TILES_AT_ONCE):
             count = min(_TILES_AT_ONCE, tiles - first)
             read_inputs(x, first, count)
             read_outputs(d_y, first, count)
             add_transposed_product(
-                d_y.matrices, x.matrices, d_filters.matrices, filters, count, x.maps.shape[3]
+                d_y.matrices, x.matrices, d_filters.matrices, outputs, count, x.maps.shape[3]
             )
-        write_filters(d_filters, 0, filters)
+        write_filters(d_filters, 0, outputs)
 
     return convolve, filter_gradient
 
@@ -151,7 +151,7 @@ def _mover(matrix: Array, to_maps: bool) -> Any:
     """Make the function that transforms `count` tiles from `first` on: to the matrices' rows, or back."""
     transform, scratch_size = tile_transformer(matrix, to_maps), (matrix.size + 1) * LANES
 
-    @numba.njit
+    @numba.njit()
     def move(operand: _Operand, first: int, count: int) -> None:
         maps, offsets, matrices = operand
         arrays, rows = (maps, offsets, matrices, np.zeros(scratch_size, np.float32)), padded(count)

@@ -30,7 +30,8 @@ class Fp32Kernels(TorchFunctionMode):
         return function(*args, **kwargs) if result is None else result
 
 
-# These have the signatures of PyTorch's functions, and return None for a call that they leave to them.
+# These have the signatures of PyTorch's functions, and return None for a call that they leave to PyTorch,
+# as they do any wrong one.
 
 
 def _conv2d(
@@ -42,8 +43,10 @@ def _conv2d(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor | None:
-    ones = all(each in (1, (1, 1)) for each in (stride, padding, dilation, groups))
-    if not (ones and _suit(input, weight) and weight.shape[1:] == (input.shape[1], 3, 3)):
+    plain = all(each in (1, (1, 1), [1, 1]) for each in (stride, dilation, groups))
+    if not (plain and padding in (1, (1, 1), [1, 1], "same") and _kernels_can_take(input, weight)):
+        return None
+    if weight.shape[1:] != (input.shape[1], 3, 3) or not (bias is None or _one_each(len(weight), bias)):
         return None
     from goodnoise.models.kernels import vectors, winograd  # Numba takes a second to start
 
@@ -63,25 +66,40 @@ def _batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor | None:
-    of_channels = (running_mean, running_var, weight, bias)
-    if not (training and _suit(input, *of_channels) and input.numel() >= _LEAST_ELEMENTS):
+    if not (training and eps > 0 and input.numel() >= _LEAST_ELEMENTS and _kernels_can_take(input)):
         return None
-    if input.numel() == input.shape[1] or any(
-        each is None or each.shape != input.shape[1:2] for each in of_channels
-    ):
-        return None  # PyTorch says what is wrong
+    channels, vectors = input.shape[1], (running_mean, running_var, weight, bias)
+    if input.numel() == channels or not _one_each(channels, *vectors):
+        return None
     from goodnoise.models.kernels.batch_norm import BatchNorm
 
-    result: Tensor = BatchNorm.apply(input, *of_channels, momentum, eps)
+    result: Tensor = BatchNorm.apply(input, *vectors, float(momentum), eps)
     return result
 
 
-def _suit(maps: Tensor, *others: Tensor | None) -> bool:
+def _kernels_can_take(maps: Tensor, *others: Tensor) -> bool:
     return (
-        all(each is not None and each.is_cpu and each.dtype == torch.float32 for each in (maps, *others))
+        all(each.is_cpu and each.dtype == torch.float32 for each in (maps, *others))
         and maps.is_contiguous(memory_format=torch.channels_last)
+        and maps.stride(1) == 1  # maps of one channel pass for both layouts
         and not torch.is_autocast_enabled("cpu")
+        and not _saved_tensors_are_hooked()
     )
+
+
+def _one_each(channels: int, *vectors: Tensor | None) -> bool:
+    return all(
+        each is not None and (each.shape, each.dtype) == ((channels,), torch.float32) for each in vectors
+    )
+
+
+def _saved_tensors_are_hooked() -> bool:
+    """As under activation checkpointing, whose second pass would be PyTorch's and save other tensors."""
+    try:
+        with torch.autograd.graph.disable_saved_tensors_hooks("they are hooked"):
+            return False
+    except RuntimeError:
+        return True
 
 
 _SUBSTITUTES: dict[Callable[..., Any], Callable[..., Tensor | None]] = {
