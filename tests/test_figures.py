@@ -32,6 +32,14 @@ def test_a_sweep_has_pdfs_and_words_and_its_best_row_is_marked(goodnoise, monkey
     assert "0.01 & 7.00 & 1 &  & baseline \\\\\n\\textbf{0.02} & \\textbf{3.00} & 1 &" in latex
 
 
+def test_a_missing_bar_is_named(goodnoise, monkeypatch):
+    write("mine/table/t.yaml", "grids: [{axes: {regularizer: [none, mixup, cutout]}}]")
+    figures = watch_figures(monkeypatch)
+    goodnoise("reproduce", "t", "--config-dir", "mine", *TINY, "regularizer=none,cutout")
+    (label,) = figures[0].axes[0].texts
+    assert (label.get_text(), label.get_position()[0]) == ("not run", 1)
+
+
 def with_results(file, *results):
     keys = (row["key"] for row in rows(file))
     lines = (f"0,error,finished,{result},,{key},1\n" for result, key in zip(results, keys, strict=True))

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -85,9 +85,31 @@ def _series(axes: Axes, table: Arranged, the_paper: str) -> None:
             axes.bar(at, ours, 0.9 * width, yerr=halves, error_kw={"linewidth": 0.8}, **style)
             axes.hlines(paper, at - width / 2, at + width / 2, "black", "--")
             axes.set_xlim(-0.6, len(keys) - 0.4)
+            _name_missing_bars(
+                axes,
+                at[np.isnan(ours)],
+                [each for (_, each), mean in zip(points, ours, strict=True) if np.isnan(mean)],
+            )
     _scales(axes, table, None if numbers and len(x) > _MOST_MARKED_NUMBERS else x)
     with_paper = any(not math.isnan(_paper(each, kind == "gains")) for each in cells.values())
-    _legend(axes, the_paper if with_paper else "")
+    _legend(axes, the_paper if with_paper else "", "o" if kind == "curves" else "")
+
+
+def _name_missing_bars(axes: Axes, at: Iterable[float], cells: Iterable[CellSummary]) -> None:
+    """Or they would look like zeros."""
+    for position, cell in zip(at, cells, strict=True):
+        word = "diverged" if cell.diverged else "no baseline" if cell.finished else "not run"
+        axes.text(
+            position,
+            0.02,
+            word,
+            transform=axes.get_xaxis_transform(),
+            rotation=90,
+            ha="center",
+            va="bottom",
+            color="grey",
+            fontsize=8,
+        )
 
 
 def _scales(axes: Axes, table: Arranged, ticks: dict[Key, float] | None) -> None:
@@ -111,12 +133,14 @@ def _scales(axes: Axes, table: Arranged, ticks: dict[Key, float] | None) -> None
     axes.grid(axis="y", alpha=0.3)
 
 
-def _legend(axes: Axes, the_paper: str) -> None:
+def _legend(axes: Axes, the_paper: str, its_marker: str = "") -> None:
     """Under the axis's label, where it hides nothing."""
     handles, labels = axes.get_legend_handles_labels()
     named = dict(zip(labels, handles, strict=True))
     if the_paper:
-        named[the_paper] = Line2D([], [], color="black", linestyle="--", linewidth=1)
+        named[the_paper] = Line2D(
+            [], [], color="black", linestyle="--", linewidth=1, marker=its_marker, markerfacecolor="white"
+        )
     if named:
         bottom, ticks = axes.transAxes.transform((0, 0))[1], axes.xaxis.get_tightbbox()
         drop = (bottom - (ticks.y0 if ticks else bottom)) / axes.figure.dpi
