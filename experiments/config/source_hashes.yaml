@@ -55,7 +55,7 @@ experiments/training/setup.py: f0a9ce99c29a
 experiments/training/tensorboard.py: 7f127e677a16
 experiments/training/train.py: b0a68f3f79cc
 models/caffe.py: 180a554f649a
-models/kernels/batch_norm.py: 2f05f9a21f39
+models/kernels/batch_norm.py: d62c31ef9787
 models/kernels/block_sums.py: c48dd9fd7c69
 models/kernels/conv_pool.py: a4fad03c8ddb
 models/kernels/maps.py: 16ead0451054

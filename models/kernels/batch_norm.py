@@ -3,6 +3,7 @@
 PyTorch's works pixel by pixel, which is slow on few channels. Here a row holds several pixels.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -70,7 +71,7 @@ def _combination(one: Array, other: Array, *factors: Array) -> Tensor:
     """`a * one + b * other + c`, with an a, b and c for each channel."""
     count, height, width, channels = one.shape
     result, table = empty_maps(count, channels, height, width), np.array(factors, np.float32)
-    on_threads(lambda *parts: _combine(*parts, table), one, other, pixels(result))
+    on_threads(functools.partial(_combine, factors=table), one, other, pixels(result))
     return result
 
 
