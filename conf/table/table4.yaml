@@ -63,7 +63,7 @@ claims:
     best_higher_of: [default, low_rate, decay, flatten]
     lower: *best_setting
 
-# The paper gives no recipe. Each of these changes one of our guesses.
+# The paper gives no recipe. Each of these replaces one of our guesses.
 variants:
   low_rate:
     caption: The learning rate starts at 0.01, not 0.1.
@@ -74,8 +74,8 @@ variants:
     settings: {recipe.weight_decay: 0.0008}
     planned_seeds: *three_each
   flatten:
-    caption: The classifier takes the last maps as they are, without average pooling.
-    settings: {+model.flatten: true}
+    caption: The classifier takes the last maps without average pooling. The rate is 0.01, since it diverges at 0.1.
+    settings: {+model.flatten: true, recipe.lr: 0.01}
     planned_seeds: *three_each
   augmented:
     caption: The images are padded by 12 pixels, cropped and mirrored.
