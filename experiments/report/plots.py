@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -85,31 +85,29 @@ def _series(axes: Axes, table: Arranged, the_paper: str) -> None:
             axes.bar(at, ours, 0.9 * width, yerr=halves, error_kw={"linewidth": 0.8}, **style)
             axes.hlines(paper, at - width / 2, at + width / 2, "black", "--")
             axes.set_xlim(-0.6, len(keys) - 0.4)
-            _name_missing_bars(
-                axes,
-                at[np.isnan(ours)],
-                [each for (_, each), mean in zip(points, ours, strict=True) if np.isnan(mean)],
-            )
+            for position, mean, (_, cell) in zip(at, ours, points, strict=True):
+                if math.isnan(mean):
+                    _name_missing_bar(axes, position, cell)
     _scales(axes, table, None if numbers and len(x) > _MOST_MARKED_NUMBERS else x)
     with_paper = any(not math.isnan(_paper(each, kind == "gains")) for each in cells.values())
     _legend(axes, the_paper if with_paper else "", "o" if kind == "curves" else "")
 
 
-def _name_missing_bars(axes: Axes, at: Iterable[float], cells: Iterable[CellSummary]) -> None:
-    """Or they would look like zeros."""
-    for position, cell in zip(at, cells, strict=True):
-        word = "diverged" if cell.diverged else "no baseline" if cell.finished else "not run"
-        axes.text(
-            position,
-            0.02,
-            word,
-            transform=axes.get_xaxis_transform(),
-            rotation=90,
-            ha="center",
-            va="bottom",
-            color="grey",
-            fontsize=8,
-        )
+def _name_missing_bar(axes: Axes, position: float, cell: CellSummary) -> None:
+    """Or it would look like a zero."""
+    word = "diverged" if cell.diverged else "no baseline" if cell.finished else "not run"
+    at_the_foot = axes.get_xaxis_transform()
+    axes.text(
+        position,
+        0.02,
+        word,
+        transform=at_the_foot,
+        rotation=90,
+        ha="center",
+        va="bottom",
+        color="grey",
+        fontsize=8,
+    )
 
 
 def _scales(axes: Axes, table: Arranged, ticks: dict[Key, float] | None) -> None:

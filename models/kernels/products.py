@@ -1,4 +1,4 @@
-"""Products of many small matrices inside Numba's functions. On 16 columns, a BLAS reaches half their rate.
+"""Products of many small matrices inside Numba's functions. On 16 columns, a BLAS is a third slower.
 
 Each row of an array holds one matrix, in blocks of `LANES` columns. Its rows are `padded`, so the entry
 (row, column) lies at `(column // LANES * padded(rows) + row) * LANES + column % LANES`.

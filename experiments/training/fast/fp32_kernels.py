@@ -10,10 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-_LEAST_WORK = (
-    2**20
-)  # multiplications for each of a filter's taps; below it, the call costs more than it saves
-_LEAST_ELEMENTS = 2**16  # likewise, of a batch norm's input
+# Below these, a call costs more than it saves.
+_LEAST_WORK = 2**20  # multiplications for each of a filter's taps
+_LEAST_ELEMENTS = 2**16  # of a batch norm's input
 
 
 def gains_from_kernels(model: nn.Module) -> bool:

@@ -15,9 +15,7 @@ from goodnoise.experiments.training.fast.tuning import Tuning, suits_channels_la
 
 _GPU_COMPILES_AFTER = 5000  # steps
 _FP32_KERNELS_AFTER = 100  # steps, which repay Numba's compiling
-_FP32_KERNELS_MOST_THREADS = (
-    4  # each thread transforms all the filters, for an ever smaller part of the batch
-)
+_FP32_KERNELS_MOST_THREADS = 4  # each transforms all the filters, for an ever smaller part of the batch
 
 Note = Callable[[str], None]  # tells the user something
 
